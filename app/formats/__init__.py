@@ -1,0 +1,1 @@
+"""Bytes to plain records and back: tables, microprobe exports, diffraction patterns."""

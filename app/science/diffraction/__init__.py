@@ -1,0 +1,1 @@
+"""From a diffraction pattern to the width of its first sharp peak, and a glass label."""

@@ -105,7 +105,8 @@ def _read(text: str) -> _Unit | None:
             del signs[len(products) :]
             if factor is None or not products:
                 return None
-            products[-1] = products[-1].times(factor, signs[-1] * int(token["power"] or 1))
+            sign = 1 if factor.spin else signs[-1]  # a trailing convention, as in S/cm (ħ/e)
+            products[-1] = products[-1].times(factor, sign * int(token["power"] or 1))
     sane = abs(products[0].decade) < 30 and abs(products[0].doubling) < 2
     return products[0] if len(products) == 1 and sane else None
 

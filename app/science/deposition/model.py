@@ -1,0 +1,86 @@
+"""The protocol that every model of a chamber follows, and what can be asked of any of them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from datetime import datetime
+from importlib import import_module
+from typing import Protocol
+
+import numpy as np
+
+from app.errors import BadInput
+from app.science.deposition.chamber import Estimate, Gun, Range, Run, Settings, Target, Tilt
+from app.science.deposition.dials import Dials, elements_of, makeup
+
+State = Mapping[str, np.ndarray]
+
+# Each is a module of this package with `fit(guns, runs, breaks)` and `load(guns, state)`.
+MODELS = {"rates": "Gun rates (default)"}
+
+
+class Model(Protocol):
+    """Elements are in the order of `elements_of(guns)`, and amounts in at.%."""
+
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def guns(self) -> Sequence[Gun]: ...
+
+    def films(self, dials: Dials) -> np.ndarray:
+        """(settings, elements): the expected films."""
+
+    def doubt(self, dials: Dials) -> np.ndarray:
+        """(settings,): the variance of the expected film, summed over its elements."""
+
+    def readings(self, dials: Dials) -> np.ndarray:
+        """(draws, elements): what the next measurement could read, for one row of `dials`."""
+
+    def arrays(self) -> State:
+        """All that the module's `load` needs."""
+
+
+def fit(
+    guns: Sequence[Gun], runs: Sequence[Run], breaks: Sequence[datetime] = (), kind: str = "rates"
+) -> Model:
+    return import_module(f"{__package__}.{kind}").fit(guns, runs, breaks)
+
+
+def state(model: Model) -> dict[str, np.ndarray]:
+    """The model as plain arrays, fit for `numpy.savez` without pickles."""
+    about = {"kind": model.kind, "guns": [asdict(gun) for gun in model.guns]}
+    return {"about": np.array(json.dumps(about)), **model.arrays()}
+
+
+def load(stored: State) -> Model:
+    about = json.loads(str(stored["about"]))
+    guns = [
+        Gun(
+            gun["name"],
+            Target(**gun["target"]),
+            gun["supply"],
+            Range(**gun["power_w"]),
+            gun["angle"] and Tilt(**gun["angle"]),
+        )
+        for gun in about["guns"]
+    ]
+    return import_module(f"{__package__}.{about['kind']}").load(guns, stored)
+
+
+def predict(
+    model: Model, settings: Settings, pressure_mtorr: float | None = None
+) -> dict[str, Estimate]:
+    """The film in at.%, for every element whose gun is on."""
+    dials = Dials.of(model.guns, [settings], pressure_mtorr)
+    if not dials.lit.any():
+        raise BadInput("Turn at least one gun on.", "guns")
+    film = model.films(dials)[0]
+    low, high = np.quantile(model.readings(dials), [0.05, 0.95], axis=0)
+    low, high = np.minimum(low, film), np.maximum(high, film)
+    present = dials.lit[0] @ makeup(model.guns) > 0
+    return {
+        element: Estimate(float(film[e]), float(low[e]), float(high[e]))
+        for e, element in enumerate(elements_of(model.guns))
+        if present[e]
+    }

@@ -1,0 +1,121 @@
+"""The finite basis in which each gun's log rate departs from what physics expects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from app.science.deposition import physics
+from app.science.deposition.chamber import Gun
+from app.science.deposition.dials import Dials
+
+LANDMARKS = 32  # runs that carry the Gaussian-process residual
+RESIDUAL_LENGTH = 1.0
+
+
+@dataclass(frozen=True)
+class Term:
+    """Columns of one gun's basis, (settings, columns), whose weights have the prior spread `sd`.
+
+    Terms of one `name` on different guns are correlated by `shared`. Where `learned` is set, the
+    spread of all terms of that name is learned from the chamber, and `sd` is a first guess.
+    """
+
+    name: str
+    columns: np.ndarray
+    sd: float
+    shared: float = 0.0
+    learned: bool = False
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Terms that depend on the settings. `landmarks` and `whiten` are a Nyström approximation."""
+
+    usual_power_w: np.ndarray
+    usual_pressure_mtorr: np.ndarray
+    landmarks: np.ndarray
+    whiten: np.ndarray
+
+    @classmethod
+    def around(cls, guns: Sequence[Gun], past: Dials) -> Self:
+        usual_power_w = np.array(
+            [
+                np.median(power_w[power_w > 0]) if power_w.any() else gun.power_w.max / 3
+                for gun, power_w in zip(guns, past.power_w.T, strict=True)
+            ]
+        )
+        logged = past.pressure_mtorr[past.pressure_mtorr > 0]
+        pressure = np.array(np.median(logged) if len(logged) else np.nan)
+        points = _coordinates(guns, past, usual_power_w)
+        landmarks = points[_most_distinct(points)]
+        gram = _kernel(landmarks, landmarks) + 1e-8 * np.eye(len(landmarks))
+        return cls(usual_power_w, pressure, landmarks, np.linalg.inv(np.linalg.cholesky(gram)).T)
+
+    def residual(self, guns: Sequence[Gun], dials: Dials) -> np.ndarray:
+        """(settings, landmarks). A row's squared norm falls from 1 to 0 away from past runs."""
+        return _kernel(_coordinates(guns, dials, self.usual_power_w), self.landmarks) @ self.whiten
+
+    def terms(self, guns: Sequence[Gun], dials: Dials) -> list[list[Term]]:
+        """For each gun. All columns are zero where it is off."""
+        residual = self.residual(guns, dials)
+        load = dials.power_w / max(gun.power_w.max for gun in guns)
+        pressure = np.log(dials.pressure_mtorr.clip(1e-3) / self.usual_pressure_mtorr)
+        pressure = np.nan_to_num(pressure)[:, None]
+        result = []
+        for g, gun in enumerate(guns):
+            power_w = dials.power_w[:, [g]].clip(1)
+            tilt = physics.off_aim(gun, dials.angle[:, [g]])
+            result.append(
+                [
+                    Term("gain", np.ones_like(tilt), 1.05, shared=0.9),
+                    Term("power", np.log(power_w / self.usual_power_w[g]), 0.15, shared=0.5),
+                    # Some watts go to keeping the plasma alight.
+                    Term("threshold", 10 / (power_w + 5), 0.4, shared=0.5),
+                    Term("aim", tilt, 0.4),
+                    Term("beam", _falloff(tilt), 0.7, shared=0.6),
+                    Term("beam edge", tilt**2 - _falloff(tilt), 0.7, shared=0.6),
+                    Term("pressure", pressure, 0.25, shared=0.6),
+                    Term("coupling", np.delete(load, g, axis=1), 0.12, learned=True),
+                    Term("residual", residual, 0.05, learned=True),
+                ]
+            )
+        return result
+
+
+def expected_log_rates(guns: Sequence[Gun], dials: Dials, per_watt: np.ndarray) -> np.ndarray:
+    """(settings, guns), from the log flux per watt of what each gun holds."""
+    tilt = np.column_stack([physics.off_aim(gun, dials.angle[:, g]) for g, gun in enumerate(guns)])
+    return per_watt + np.log(dials.power_w.clip(1e-9)) - physics.TILT_FALLOFF * _falloff(tilt)
+
+
+def _falloff(tilt: np.ndarray) -> np.ndarray:
+    """Quadratic near the aim, and gentler far from it, where scattered atoms still arrive."""
+    return np.log1p(tilt**2) / np.log(2)
+
+
+def _coordinates(guns: Sequence[Gun], dials: Dials, usual_power_w: np.ndarray) -> np.ndarray:
+    tilts = [physics.off_aim(gun, dials.angle[:, g]) for g, gun in enumerate(guns)]
+    return np.column_stack([np.log1p(dials.power_w / usual_power_w), *tilts]) / RESIDUAL_LENGTH
+
+
+def _kernel(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Matérn 3/2."""
+    squared = (a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T
+    distance = np.sqrt(3 * squared.clip(0))
+    return (1 + distance) * np.exp(-distance)
+
+
+def _most_distinct(points: np.ndarray) -> list[int]:
+    """The pivots of a partial Cholesky factorisation of the kernel matrix."""
+    unexplained = np.ones(len(points))
+    factor = np.zeros((len(points), LANDMARKS))
+    chosen: list[int] = []
+    while len(chosen) < LANDMARKS and unexplained.max(initial=0) > 1e-3:
+        pivot = int(unexplained.argmax())
+        column = _kernel(points, points[[pivot]])[:, 0] - factor @ factor[pivot]
+        factor[:, len(chosen)] = column / np.sqrt(unexplained[pivot])
+        unexplained -= factor[:, len(chosen)] ** 2
+        chosen.append(pivot)
+    return chosen

@@ -1,0 +1,93 @@
+"""What each run's measurements say about its guns' rates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from app.science.deposition.chamber import Gun, Run
+from app.science.deposition.physics import molar_volume_cm3
+
+TAIL_DOF = 3.0  # of the Student-t scatter in a gun's rate from run to run
+THICKNESS_SD = 0.05  # relative
+QUARTZ_SD = 0.03
+
+
+def reading_sd(at_percent: np.ndarray) -> np.ndarray:
+    """A microprobe's own error in at.%: a floor from the background, and a relative part."""
+    return np.hypot(0.25, 0.015 * at_percent)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Each measurement is the log of a weighted sum of the guns' rates.
+
+    `weights` is (runs, measurements, guns) and the rest (runs, measurements), padded with zero
+    weights. An element's share is `relative`: known only up to a factor common to its run.
+    """
+
+    weights: np.ndarray
+    log_value: np.ndarray
+    variance: np.ndarray
+    relative: np.ndarray
+    quartz: np.ndarray
+
+    @classmethod
+    def of(cls, guns: Sequence[Gun], runs: Sequence[Run]) -> Self:
+        rows = [_measurements(guns, run) for run in runs]
+        table = np.zeros((len(runs), max([1, *map(len, rows)]), len(guns) + 4))
+        table[..., :2] = 1
+        for r, measurements in enumerate(rows):
+            if measurements:
+                table[r, : len(measurements)] = measurements
+        value, sd, relative, quartz = np.moveaxis(table[..., :4], -1, 0)
+        sd = np.where(relative, reading_sd(value) / value, sd)
+        return cls(table[..., 4:], np.log(value), sd**2, relative, quartz)
+
+    def linearised(self, log_rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each measurement's slope in the log rates, and its misfit, at `log_rates`."""
+        parts = self.weights * np.exp(log_rates)[:, None, :]
+        total = parts.sum(axis=2)
+        real = total > 0
+        total = np.where(real, total, 1)
+        misfit = np.where(real, self.log_value - np.log(total), 0)
+        common = (misfit * self.relative).sum(axis=1) / self.relative.sum(axis=1).clip(1)
+        return parts / total[..., None], misfit - common[:, None] * self.relative
+
+
+def lit_targets(guns: Sequence[Gun], run: Run) -> list[dict[str, float]]:
+    """For each gun, its target's atomic fractions, or nothing if it was off."""
+    targets = []
+    for gun in guns:
+        setting = run.settings.get(gun.name)
+        amounts = run.target_of(gun).at_percent if setting and setting.power_w > 0 else {}
+        total = sum(amounts.values())
+        targets.append({e: amount / total for e, amount in amounts.items() if amount > 0})
+    return targets
+
+
+def _measurements(guns: Sequence[Gun], run: Run) -> list[list[float]]:
+    """Rows of value, relative error, is it relative, is it the quartz monitor's, and weights."""
+    targets = lit_targets(guns, run)
+    if not any(targets):
+        return []
+    # Oxygen, the substrate and an idle gun's element came from no lit target: they say nothing.
+    film = {
+        element: amount
+        for element, amount in (run.film or {}).items()
+        if amount > 0 and element not in run.substrate and any(element in t for t in targets)
+    }
+    total = sum(film.values())
+    rows = [
+        [100 * amount / total, 0, 1, 0, *(target.get(element, 0) for target in targets)]
+        for element, amount in film.items()
+        if len(film) > 1
+    ]
+    if run.thickness_nm or run.quartz_nm_per_min:
+        volumes = [molar_volume_cm3(target) if target else 0 for target in targets]
+        if run.thickness_nm and run.duration_min:
+            rows.append([run.thickness_nm / run.duration_min, THICKNESS_SD, 0, 0, *volumes])
+        if run.quartz_nm_per_min:
+            rows.append([run.quartz_nm_per_min, QUARTZ_SD, 0, 1, *volumes])
+    return rows

@@ -1,0 +1,127 @@
+"""A fitted rate model of the chamber as it is today."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from app.science.deposition import physics
+from app.science.deposition.chamber import Estimate, Gun, WildRun
+from app.science.deposition.dials import Dials, makeup
+from app.science.deposition.model import State
+from app.science.deposition.rates.basis import Basis, expected_log_rates
+from app.science.deposition.rates.evidence import TAIL_DOF, reading_sd
+
+DRAWS = 2000
+
+
+@dataclass(frozen=True)
+class RateModel:
+    """`weights` is (guns, columns) and `covariance` (guns, columns, guns, columns).
+
+    `scatter` is each gun's run-to-run Student-t scale in log rate, and `residual_sd` the spread of
+    what the physical terms leave unexplained. `wild_runs` is not part of the stored state.
+    """
+
+    kind: ClassVar[str] = "rates"
+    guns: Sequence[Gun]
+    basis: Basis
+    weights: np.ndarray
+    covariance: np.ndarray
+    scatter: np.ndarray
+    residual_sd: np.ndarray
+    knows_thickness: np.ndarray
+    wild_runs: Sequence[WildRun] = ()
+
+    def films(self, dials: Dials) -> np.ndarray:
+        return self._film(self.log_rates(dials))
+
+    def doubt(self, dials: Dials) -> np.ndarray:
+        shares = _shares(self.log_rates(dials))
+        slope = 100 * shares[..., None] * (self._makeup - (shares @ self._makeup)[:, None, :])
+        return ((self.log_rate_covariance(dials) @ slope) * slope).sum(axis=(1, 2))
+
+    def readings(self, dials: Dials) -> np.ndarray:
+        return self._read(self._log_rate_draws(dials))
+
+    def repeats(self, dials: Dials) -> np.ndarray:
+        """Like `readings`, were the model exact: how one setting differs from run to run."""
+        return self._read(self.log_rates(dials) + self.scatter * _draws(len(self.guns))[1])
+
+    def growth_nm_per_min(self, dials: Dials) -> Estimate | None:
+        """For one row of `dials`. None until a run has both a thickness and a duration."""
+        if not self.knows_thickness:
+            return None
+        volumes = [physics.molar_volume_cm3(gun.target.at_percent) for gun in self.guns]
+        low, high = np.quantile(np.exp(self._log_rate_draws(dials)) @ volumes, [0.05, 0.95])
+        return Estimate(float(np.exp(self.log_rates(dials)[0]) @ volumes), float(low), float(high))
+
+    def log_rates(self, dials: Dials) -> np.ndarray:
+        """(settings, guns), and minus infinity for a gun that is off."""
+        departure = np.einsum("gsk,gk->sg", self._columns(dials), self.weights)
+        expected = expected_log_rates(self.guns, dials, self._per_watt)
+        return np.where(dials.lit, expected + departure, -np.inf)
+
+    def log_rate_covariance(self, dials: Dials) -> np.ndarray:
+        """(settings, guns, guns): the model's own doubt, without run-to-run scatter."""
+        columns = self._columns(dials)
+        count, (guns, width) = len(dials), self.weights.shape
+        half = columns @ self.covariance.reshape(guns, width, -1)
+        covariance = np.einsum("gshk,hsk->sgh", half.reshape(guns, count, guns, width), columns)
+        unseen = 1 - (self.basis.residual(self.guns, dials) ** 2).sum(axis=1)
+        return covariance + (self.residual_sd**2 * unseen.clip(0))[:, None, None] * np.eye(guns)
+
+    def arrays(self) -> State:
+        return vars(self.basis) | {name: getattr(self, name) for name in _STORED}
+
+    @cached_property
+    def _makeup(self) -> np.ndarray:
+        return makeup(self.guns)
+
+    @cached_property
+    def _per_watt(self) -> np.ndarray:
+        return np.array(
+            [physics.log_flux_per_watt(gun.target.at_percent, gun.supply) for gun in self.guns]
+        )
+
+    def _columns(self, dials: Dials) -> np.ndarray:
+        terms = self.basis.terms(self.guns, dials)
+        return np.array([np.hstack([term.columns for term in own]) for own in terms])
+
+    def _film(self, log_rates: np.ndarray) -> np.ndarray:
+        return 100 * _shares(log_rates) @ self._makeup
+
+    def _log_rate_draws(self, dials: Dials) -> np.ndarray:
+        normal, student = _draws(len(self.guns))
+        covariance = self.log_rate_covariance(dials)[0] + 1e-10 * np.eye(len(self.guns))
+        doubt = normal @ np.linalg.cholesky(covariance).T
+        return self.log_rates(dials) + doubt + self.scatter * student
+
+    def _read(self, log_rates: np.ndarray) -> np.ndarray:
+        films = self._film(log_rates)
+        noise = np.random.default_rng(1).standard_normal(films.shape)
+        read = np.where(films > 0, (films + reading_sd(films) * noise).clip(1e-9), 0)
+        return 100 * (read / read.sum(axis=1, keepdims=True))
+
+
+_STORED = ("weights", "covariance", "scatter", "residual_sd", "knows_thickness")
+
+
+def load(guns: Sequence[Gun], state: State) -> RateModel:
+    basis = Basis(*(state[field.name] for field in fields(Basis)))
+    weights, covariance, scatter, residual_sd, knows_thickness = (state[name] for name in _STORED)
+    return RateModel(guns, basis, weights, covariance, scatter, residual_sd, knows_thickness)
+
+
+def _shares(log_rates: np.ndarray) -> np.ndarray:
+    rates = np.exp(log_rates - log_rates.max(axis=1, keepdims=True))
+    return rates / rates.sum(axis=1, keepdims=True)
+
+
+@cache
+def _draws(guns: int) -> tuple[np.ndarray, np.ndarray]:
+    """Fixed, so that the same question always gets the same answer."""
+    rng = np.random.default_rng(0)
+    return rng.standard_normal((DRAWS, guns)), rng.standard_t(TAIL_DOF, (DRAWS, guns))

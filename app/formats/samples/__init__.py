@@ -1,0 +1,1 @@
+"""Tables and instrument exports to samples, and samples back to tables."""

@@ -1,0 +1,47 @@
+"""Columns of elements or oxides, row by row."""
+
+from statistics import median
+from typing import Any
+
+from app.formats.samples.cells import BALANCE, UNKNOWN
+from app.formats.samples.reading import Problems
+from app.formats.samples.sheet import Sheet
+from app.formats.samples.species import as_elements
+
+Share = dict[str, float]
+
+UNIT_NAMES = {"at%": "at_percent", "wt%": "wt_percent"}
+
+
+def shares(
+    sheet: Sheet, values: dict[int, list[Any]], unit: str | None, problems: Problems
+) -> list[Share]:
+    """Each row's percentages by element; empty where the row gives none above zero."""
+    names = [sheet.columns[at].of for at in values]
+    rows = []
+    for row, amounts in zip(sheet.rows, zip(*values.values(), strict=True), strict=True):
+        share = {name: amount for name, amount in zip(names, amounts, strict=True) if amount}
+        if UNKNOWN in amounts or BALANCE in amounts:
+            share = _completed(share, row.number, problems)
+        rows.append(share)
+    totals = [sum(share.values()) for share in rows if share]
+    if totals and max(totals) < 1.5 and median(totals) > 0.8:
+        problems.note("The amounts add up to 1, so they are read as fractions.")
+        rows = [{name: round(100 * x, 10) for name, x in share.items()} for share in rows]
+    return [as_elements(share, unit == "wt_percent") for share in rows]
+
+
+def _completed(share: dict[str, Any], row: int, problems: Problems) -> Share:
+    given = {name: amount for name, amount in share.items() if not isinstance(amount, str)}
+    open_ = [name for name in share if name not in given]
+    rest = 100 - sum(given.values())
+    if [share[name] for name in open_] == [BALANCE] and rest > 0:
+        return given | {open_[0]: round(rest, 10)}
+    if given and abs(rest) > 2:
+        problems.error(
+            f"The amount of {' and '.join(open_)} is missing and the rest is not the whole film. "
+            "Give it, or empty the row's amounts.",
+            row,
+        )
+        return {}
+    return given

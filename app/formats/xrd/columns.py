@@ -1,0 +1,110 @@
+"""Columns of numbers under any header: csv, xy, xye, dat, Fit2D's chi, pyFAI, or a workbook."""
+
+import math
+import re
+
+import numpy as np
+
+from app.errors import BadInput
+from app.formats.numbers import is_number, number
+from app.formats.table import Row, read_table
+from app.formats.text import decode
+from app.formats.xrd.header import axis_in, names_intensity, names_position, wavelength_in
+from app.formats.xrd.scan import EXPORT_ADVICE, MOST_POINTS, Axis, Scan
+from app.science.diffraction.pattern import Array
+
+LONGEST_HEADER = 2_000  # lines
+_NUMERIC_LINE = re.compile(r"[-+−\d.,;|eE\s\"]+")
+_GAPS = {"", "nan", "-nan", "inf", "-inf", "na", "n/a", "#n/a"}
+
+
+def read(data: bytes) -> Scan:
+    if data.startswith(b"PK"):
+        table = read_table(data)
+        lines = ["\t".join(row.cells) for row in table.rows]
+    else:
+        lines = _text(data).splitlines()
+    if len(lines) > 2 * MOST_POINTS + LONGEST_HEADER:
+        raise BadInput(f"A pattern can have at most {MOST_POINTS:,} points.")
+    start = _first_row(lines)
+    header = [line for line in lines[:start] if re.search(r"[^\W\d]", line)]
+    values = _values(lines, start)
+    x, intensity, axis = _pick(values, header)
+    steps = np.diff(x[np.isfinite(x)])
+    if (steps > 0).any() == (steps < 0).any():
+        raise BadInput(
+            "The positions do not run one way, so this is not a single pattern. " + EXPORT_ADVICE
+        )
+    return Scan(x, intensity, axis, wavelength_in("\n".join(line[:300] for line in header)))
+
+
+def _text(data: bytes) -> str:
+    try:
+        return decode(data)
+    except BadInput as error:
+        raise BadInput(f"This file's format is not known. {EXPORT_ADVICE}") from error
+
+
+def _first_row(lines: list[str]) -> int:
+    """Where five rows of numbers begin. Fit2D's line with the count of points is not one."""
+    run: list[int] = []
+    for at, line in enumerate(lines[:LONGEST_HEADER]):
+        numeric = re.sub(r"(?i)nan", "0", line)
+        if _NUMERIC_LINE.fullmatch(numeric) and re.search(r"\d\.?[\s,;|\"]+[-+−.]?\d", numeric):
+            run.append(at)
+            if len(run) == 5:
+                return run[0]
+        elif re.search(r"[^\W\d]", line) and not (run and re.match(r"\s*\d", line)):
+            run.clear()
+    raise BadInput(f"This file has no columns of numbers. {EXPORT_ADVICE}")
+
+
+def _values(lines: list[str], start: int) -> Array:
+    first = lines[start]
+    if "." in first and ";" not in first:
+        # Most files are this plain, and a wafer has half a million rows.
+        try:
+            return np.loadtxt(lines[start:], delimiter="," if "," in first else None, ndmin=2)
+        except ValueError:
+            pass
+    body = ["" if line.lstrip().startswith("#") else line for line in lines[start:]]
+    table = read_table("\n".join(body))
+    rows = table.rows
+    while rows and not is_number(rows[-1].cells[0]):  # a footer
+        rows.pop()
+    width = len(rows[0].cells)
+    return np.array([_row(row, start, width, table.decimal_mark) for row in rows])
+
+
+def _row(row: Row, lines_above: int, width: int, mark: str) -> list[float]:
+    try:
+        if len(row.cells) > width:
+            raise BadInput(f"It has {len(row.cells)} cells, and the first row has {width}.")
+        cells = row.cells + [""] * (width - len(row.cells))
+        return [math.nan if cell.lower() in _GAPS else number(cell, mark) for cell in cells]
+    except BadInput as error:
+        raise BadInput(f"Line {row.number + lines_above}: {error}") from error
+
+
+def _pick(values: Array, header: list[str]) -> tuple[Array, Array, Axis | None]:
+    """Position and intensity: the columns so named, or else the first two."""
+    width = values.shape[1]
+    if width < 2:
+        raise BadInput(f"This file has one column. {EXPORT_ADVICE}")
+    for separator in (r"[\t,;|]", r"\s{2,}", r"\s+"):
+        names = re.split(separator, header[-1].lstrip("#! ").rstrip("\t,; ")) if header else []
+        positions = [i for i, name in enumerate(names) if names_position(name)]
+        if len(names) == width and positions:
+            x = positions[0]
+            others = [i for i in range(width) if i not in positions and names[i].strip()]
+            named = [i for i in others if names_intensity(names[i])]
+            if len(named) == 1 or (others and width <= 3):
+                return values[:, x], values[:, (named or others)[0]], axis_in(names[x])
+    numbered = values[0, 0] in (0, 1) and np.all(np.diff(values[:, 0]) == 1)
+    if width > 3 or (width == 3 and numbered):
+        raise BadInput(
+            f"It is unclear which of the {width} columns are the pattern. Name one “2theta” or "
+            "“Q (1/A)” and one “intensity”, or leave the others out."
+        )
+    # Fit2D names the axes on a line each; Origin puts the units under the names.
+    return values[:, 0], values[:, 1], axis_in(" ".join(header[-2:]))

@@ -1,0 +1,1 @@
+"""A combinatorial wafer: composition across it, its orientation, and planning the next."""

@@ -89,7 +89,7 @@ class Solution:
         mean), so a wrong shape weighs more than the same amount of scatter.
         """
         r = self.residual
-        likeness = min(max(r[1:] @ r[:-1] / (r @ r + 1e-30), 0), 0.95)
+        likeness = float(np.clip(r[1:] @ r[:-1] / (r @ r + 1e-30), 0, 0.95))
         return math.sqrt(r @ r / len(r) * (1 + likeness) / (1 - likeness))
 
     def uncertainties(self) -> list[Peak]:

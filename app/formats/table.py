@@ -109,16 +109,17 @@ def _split(text: str, separator: str, strict: bool = False) -> Iterator[Row]:
 
 
 def _separator(start: str) -> str:
-    """The separator that frees the most numbers, and then gives the most rows of one width."""
+    """The separator that makes a rectangle, or else the one that frees the most numbers."""
 
     def rows(separator: str) -> list[list[str]]:
         filled = (row.cells for row in _split(start, separator) if any(row.cells))
         return list(islice(filled, 300))
 
-    def merit(separator: str) -> tuple[int, int]:
-        parted = [cells for cells in rows(separator) if len(cells) > 1]
-        widths = Counter(map(len, parted))
-        return sum(map(is_number, chain.from_iterable(parted))), max(widths.values(), default=0)
+    def merit(separator: str) -> tuple[bool, int, int]:
+        every = rows(separator)
+        parted = [cells for cells in every if len(cells) > 1]
+        alike = max(Counter(map(len, parted)).values(), default=0)
+        return alike == len(every), sum(map(is_number, chain.from_iterable(parted))), alike
 
     best = max("\t;|,", key=merit)
     by_best, by_spaces = rows(best), rows(_SPACES)

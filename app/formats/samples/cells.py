@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -27,22 +28,61 @@ _WITH_UNIT = re.compile(r"(.*\d)\s*([^\d\s.,]\D*)")
 _ZERO_CELSIUS_K = 273.15
 
 
-def column_values(sheet: Sheet, at: int, options: Options, problems: Problems) -> list[Any]:
-    """One value a row, None where the cell is empty or unreadable."""
-    cells, heading = sheet.cells(at), sheet.headings[at]
-    read = _reader(sheet, at, options, problems)
-    values: dict[str, Any] = {"": None}
-    faults = {}
-    for cell in set(cells) - {""}:
-        try:
-            values[cell] = read(cell)
-        except BadInput as error:
-            values[cell], faults[cell] = None, str(error)
-    if faults:
-        for row, cell in zip(sheet.rows, cells, strict=True):
-            if cell in faults:
-                problems.error(faults[cell], row.number, heading)
-    return [values[cell] for cell in cells]
+@dataclass(frozen=True)
+class Values:
+    """A sheet read column by column, each list with one value a row."""
+
+    sheet: Sheet
+    options: Options
+    problems: Problems
+    _read: dict[int, list[Any]] = field(default_factory=dict)
+
+    def places(self, role: str) -> list[int]:
+        return [at for at, column in enumerate(self.sheet.columns) if column.role == role]
+
+    def at(self, at: int) -> list[Any]:
+        if at not in self._read:
+            read = _reader(self.sheet, at, self.options, self.problems)
+            self._read[at] = self._each(at, read)
+        return self._read[at]
+
+    def of(self, role: str) -> list[Any]:
+        at = self.sheet.place(role)
+        return [None] * len(self.sheet.rows) if at is None else self.at(at)
+
+    def parsed(self, role: str, parse: Callable[[str], Any]) -> list[Any]:
+        at = self.sheet.place(role)
+        if at is None:
+            return self.of(role)
+        return self._each(at, lambda cell: None if _is_missing(cell) else parse(cell))
+
+    def part(self, part: str) -> list[dict[str, Any]]:
+        """Each row's filled fields of one part of a sample."""
+        rows: list[dict[str, Any]] = [{} for _ in self.sheet.rows]
+        for at, column in enumerate(self.sheet.columns):
+            if column.role != "ignore" and FIELDS[column.role].part == part:
+                for row, value in zip(rows, self.at(at), strict=True):
+                    if value is not None and column.role == "notes" and "notes" in row:
+                        row["notes"] += f"\n{value}"
+                    elif value is not None:
+                        row[column.role] = value
+        return rows
+
+    def _each(self, at: int, read: Callable[[str], Any]) -> list[Any]:
+        """None where the cell is empty or unreadable. Logs repeat themselves, so read each once."""
+        cells = self.sheet.cells(at)
+        values: dict[str, Any] = {"": None}
+        faults = {}
+        for cell in set(cells) - {""}:
+            try:
+                values[cell] = read(cell)
+            except BadInput as error:
+                values[cell], faults[cell] = None, str(error)
+        if faults:
+            for row, cell in zip(self.sheet.rows, cells, strict=True):
+                if cell in faults:
+                    self.problems.error(faults[cell], row.number, self.sheet.headings[at])
+        return [values[cell] for cell in cells]
 
 
 def _reader(sheet: Sheet, at: int, options: Options, problems: Problems) -> Callable[[str], Any]:

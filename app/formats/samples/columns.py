@@ -27,6 +27,7 @@ _NAMES = {
 _NOMINAL = {"nominal", "target", "intended", "aim"}
 _FILLER = {"measured", "meas", "content", "conc", "concentration", "composition", "of"}
 _UNCERTAINTY = re.compile(r"[\s_]*(?:±|\+/-|[\s_](?:err|error|uncertainty|sd|std|sigma))$", re.I)
+_DERIVED = re.compile(r"(sum|total|substrate)(?![a-z])", re.I)
 _NUMBERED_GUN = re.compile(r"(?:g|gun|source|cathode|magnetron|target)(?:\d{1,2})|gun[a-h]")
 _BRACKETED = re.compile(r"(.+?)[\s_]*[(\[](.*)[)\]]")
 _EXPLICIT = re.compile(r"(gun|property|uncertainty)\s*:\s*(.+?)(?: \[([^\[]*)\])?", re.I | re.S)
@@ -67,7 +68,8 @@ def recognise(heading: str, known: Known) -> Column:
     text = unicodedata.normalize("NFC", heading).lstrip("# ").strip()
     if len(text) > LONGEST_HEADING:
         return Column()
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]{2})", " ", unicodedata.normalize("NFKC", text))
+    # camelCase is split into words, and a list of allowed values in braces is dropped.
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]{2})|\{.*", " ", unicodedata.normalize("NFKC", text))
     words = re.findall(r"[^\W_]+|[%°]", spaced)
     return (
         _explicit(text, known)
@@ -142,7 +144,7 @@ def _gun_name(words: list[str], known: Known) -> str:
         return min(named)
     if _NUMBERED_GUN.fullmatch(text):
         return " ".join(words).title()
-    target = "".join(word for word in words if word.lower() not in ("gun", "target"))
+    target = " ".join(word for word in words if word.lower() not in ("gun", "target"))
     if re.fullmatch(r"([A-Z][a-z]?\d*){2,}", target) and not (
         target.isupper() and target.isalpha()
     ):
@@ -166,7 +168,7 @@ def _property(text: str, known: Known) -> Column | None:
         if column.of in known.properties:
             if is_unit or not unit or column.unit == known.properties[column.of]:
                 return column
-        elif unit and is_unit and not species(name):
+        elif unit and is_unit and not species(name) and not _DERIVED.match(name):
             new = new or column
     return new
 

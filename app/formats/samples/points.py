@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from app.errors import BadInput
 from app.formats.numbers import is_number
-from app.formats.samples.cells import column_values
+from app.formats.samples.cells import Values
 from app.formats.samples.columns import Column, Known, recognise
 from app.formats.samples.reading import Options, Problems
 from app.formats.samples.shares import UNIT_NAMES, Share, shares
@@ -46,13 +46,11 @@ def _points(sheet: Sheet, unit: str) -> list[Share]:
             and heading not in ("No", "Id")
         ):
             raise BadInput(f"“{heading}” is not an element.")
-    if len({column.of for column in chosen.values()}) < len(chosen):
-        raise BadInput("An element is given twice.")
-    values = {at: column_values(sheet, at, Options(), problems) for at in chosen}
-    points = [point for point in shares(sheet, values, unit, problems) if point] if values else []
+    read = shares(Values(sheet, Options(), problems), list(chosen), unit) if chosen else []
+    points = [point for point in read if point]
     if problems.blocking:
         first = problems.in_order()[0]
-        raise BadInput(f"Line {first.row}: {first.message}")
+        raise BadInput(f"Line {first.row}: {first.message}" if first.row else first.message)
     if not points:
         raise BadInput("There are no amounts here. Give one point a line.")
     return points

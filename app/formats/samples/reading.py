@@ -23,7 +23,7 @@ class Options(BaseModel):
     usual_units: bool = Field(False, description="Columns with no unit are in the stored unit.")
     new_properties: bool | None = Field(None, description="Define new properties, or skip them.")
     day_first: bool | None = Field(None, description="Whether 01/02/2024 is in February.")
-    wavelength: float | None = Field(None, gt=0.01, lt=10, description="In Å, for degrees of 2θ.")
+    wavelength: float | None = Field(None, ge=0.05, le=5, description="In Å, for degrees of 2θ.")
     group_points: bool | None = Field(None, description="Whether S_1 and S_2 are points of S.")
     sample: str | None = Field(None, description="The sample or wafer that the whole file is of.")
     sheet: str | None = None
@@ -54,11 +54,12 @@ class Problems:
     def error(self, message: str, row: int | None = None, column: str | None = None) -> None:
         self.add(Problem(message, "error", row, column))
 
-    def note(self, message: str, row: int | None = None, column: str | None = None) -> None:
-        self.add(Problem(message, "note", row, column))
+    def note(self, message: str, row: int | None = None, option: str | None = None) -> None:
+        self.add(Problem(message, "note", row, None, option))
 
     def ask(self, option: str, question: str, column: str | None = None) -> None:
-        self.add(Problem(question, "question", None, column, option))
+        if all(problem.option != option for problem in self.listed):
+            self.add(Problem(question, "question", None, column, option))
 
     def skipped(self, rows: list[int], why: str) -> None:
         if rows:
@@ -73,3 +74,16 @@ class Problems:
     def in_order(self) -> list[Problem]:
         rank = ("question", "error", "note").index
         return sorted(self.listed, key=lambda problem: (rank(problem.severity), problem.row or 0))
+
+
+@dataclass(slots=True)
+class Draft:
+    """A sample as a table gives it, with names where the record has ids."""
+
+    row: int
+    body: Body
+    code: str | None = None
+    wafer: str | None = None
+    wafer_code: str | None = None
+    chamber: str | None = None
+    targets: dict[str, str] = field(default_factory=dict)  # by gun, where the table says

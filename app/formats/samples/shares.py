@@ -3,23 +3,25 @@
 from statistics import median
 from typing import Any
 
-from app.formats.samples.cells import BALANCE, UNKNOWN
+from app.formats.samples.cells import BALANCE, UNKNOWN, Values
 from app.formats.samples.reading import Problems
-from app.formats.samples.sheet import Sheet
 from app.formats.samples.species import as_elements
 
 Share = dict[str, float]
 
 UNIT_NAMES = {"at%": "at_percent", "wt%": "wt_percent"}
+_MOST_TOTAL = 140  # a poor analysis totals 120, but not in most rows of a table
 
 
-def shares(
-    sheet: Sheet, values: dict[int, list[Any]], unit: str | None, problems: Problems
-) -> list[Share]:
+def shares(values: Values, places: list[int], unit: str | None) -> list[Share]:
     """Each row's percentages by element; empty where the row gives none above zero."""
-    names = [sheet.columns[at].of for at in values]
+    sheet, problems = values.sheet, values.problems
+    names = [sheet.columns[at].of for at in places]
+    for at, name in zip(places, names, strict=True):
+        if at != places[names.index(name)]:
+            problems.error(f"{name} is given twice.", column=sheet.headings[at])
     rows = []
-    for row, amounts in zip(sheet.rows, zip(*values.values(), strict=True), strict=True):
+    for row, amounts in zip(sheet.rows, zip(*map(values.at, places), strict=True), strict=True):
         share = {name: amount for name, amount in zip(names, amounts, strict=True) if amount}
         if UNKNOWN in amounts or BALANCE in amounts:
             share = _completed(share, row.number, problems)
@@ -28,6 +30,11 @@ def shares(
     if totals and max(totals) < 1.5 and median(totals) > 0.8:
         problems.note("The amounts add up to 1, so they are read as fractions.")
         rows = [{name: round(100 * x, 10) for name, x in share.items()} for share in rows]
+    if len(totals) > 2 and median(totals) > _MOST_TOTAL:
+        problems.error(
+            f"The amounts in a row add up to about {median(totals):.0f}, so they are not a "
+            "film's percentages. Correct the columns' mapping, or export the compositions."
+        )
     return [as_elements(share, unit == "wt_percent") for share in rows]
 
 

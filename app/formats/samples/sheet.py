@@ -36,6 +36,8 @@ class Sheet:
     rows: list[Row]
     format: str = "table"
     says: dict[str, object] = field(default_factory=dict)  # options that the file itself settles
+    may_see_substrate: bool = False
+    is_one_sample: bool = False
 
     @property
     def recognised(self) -> int:
@@ -90,10 +92,14 @@ def _joined(lower: list[str], upper: list[str], known: Known, always: bool = Fal
     """`Ti` under `Power (W)` is one heading, and so is `W` under `Ti power`."""
 
     def join(below: str, above: str) -> str:
-        if not (below and above):
-            return below
+        if not (squashed(below) and above):
+            return "" if always else below
+        if always and squashed(below) in UNITS and squashed(above).endswith(squashed(below)):
+            return above  # the unit is said twice
+        if always and recognise(above, known).unit == UNITS.get(squashed(below), below):
+            return above
         as_unit = f"{above} {below}" if below[0] in "([" else f"{above} ({below})"
-        for both in (f"{below} {above}", f"{above} {below}", as_unit):
+        for both in (f"{above} {below}", f"{below} {above}", as_unit):
             column = recognise(both, known)
             if column.role not in ("ignore", "property") or column.of in known.properties:
                 return both
@@ -105,8 +111,10 @@ def _joined(lower: list[str], upper: list[str], known: Known, always: bool = Fal
 def _is_second_header_row(
     upper: list[str], lower: list[str], joined: list[str], known: Known
 ) -> bool:
-    units = sum(squashed(cell) in UNITS or not squashed(cell) for cell in lower if cell)
-    if 2 * units > sum(map(bool, lower)):
+    if CODE.match(lower[0]):
+        return False
+    words = [cell for cell in lower if squashed(cell)]
+    if 2 * sum(squashed(word) in UNITS or word[0] in "([" for word in words) > len(words):
         return True
     pairs = zip_longest(upper, joined, fillvalue="")
     changed = [(recognise(above, known), recognise(both, known)) for above, both in pairs if both]
@@ -169,6 +177,10 @@ def with_mapping(sheet: Sheet, options: Options, known: Known, problems: Problem
     return replace(sheet, columns=columns)
 
 
+def is_statistic(label: str) -> bool:
+    return _STATISTIC.fullmatch(label) is not None
+
+
 def data_only(sheet: Sheet, problems: Problems) -> Sheet:
     """Drop statistics, comments, rules and repeats of the header."""
     header = sheet.table.rows[len(sheet.titles)].cells
@@ -182,7 +194,7 @@ def data_only(sheet: Sheet, problems: Problems) -> Sheet:
             _RULE.match(first) and all(map(_RULE.fullmatch, filter(None, cells)))
         ):
             continue
-        if (_STATISTIC.fullmatch(first) or _STATISTIC.fullmatch(name)) and not CODE.match(first):
+        if (is_statistic(first) or is_statistic(name)) and not CODE.match(first):
             statistics.append(row.number)
         elif len(cells) == 1 < len(header) and not is_number(first):
             remarks.append(row.number)

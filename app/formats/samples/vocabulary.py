@@ -61,7 +61,9 @@ class Field:
 
     heading: str
     kind: Literal["text", "number", "yes_no", "date", "choice"]
-    part: Literal["sample", "run", "gun", "composition", "diffraction", "property"]
+    part: Literal[
+        "identity", "sample", "nominal", "run", "gun", "composition", "diffraction", "property"
+    ]
     also: str = ""  # other headings, squashed
     units: dict[str, float] = field(default_factory=dict)
     unit_is_safe: bool = False  # whether nobody would mean another unit by giving none
@@ -85,7 +87,7 @@ _PERCENT = {"at%": 1.0, "wt%": 1.0}
 _MTORR_PER_PA = 760_000 / 101_325
 
 FIELDS = {
-    "code": Field("code", "text", "sample", "samplecode"),
+    "code": Field("code", "text", "identity", "samplecode"),
     "name": Field(
         "name",
         "text",
@@ -93,15 +95,15 @@ FIELDS = {
         "sample samplename sampleid sampleno samplenumber samplelabel specimen film "
         "run runname runid runno runnumber id",
     ),
-    "wafer": Field("wafer", "text", "sample", "library parent wafername waferid"),
-    "wafer_code": Field("wafer code", "text", "sample"),
+    "wafer": Field("wafer", "text", "identity", "library parent wafername waferid"),
+    "wafer_code": Field("wafer code", "text", "identity"),
     "x_mm": Field("x", "number", "sample", "xpos posx xposition platex stagex", _LENGTH, True),
     "y_mm": Field("y", "number", "sample", "ypos posy yposition platey stagey", _LENGTH, True),
     "process": Field("process", "choice", "sample", "processing", choices=_PROCESSES),
     "formula": Field(
-        "formula", "text", "sample", "composition alloy nominal nominalcomposition nominalformula"
+        "formula", "text", "nominal", "composition alloy nominal nominalcomposition nominalformula"
     ),
-    "nominal": Field("nominal", "number", "sample", units=_PERCENT),
+    "nominal": Field("nominal", "number", "nominal", units=_PERCENT),
     "notes": Field("notes", "text", "sample", "note comment comments remark remarks"),
     "tags": Field("tags", "text", "sample", "tag"),
     "failed": Field("failed", "yes_no", "sample", "runfailed"),

@@ -49,6 +49,15 @@ class Dials:
     def lit(self) -> np.ndarray:
         return self.power_w > 0
 
+    def off_aim(self, guns: Sequence[Gun]) -> np.ndarray:
+        """How far each gun points from the substrate: 1 is 30°, or the far end of another dial."""
+        aimed, unit = np.zeros(len(guns)), np.ones(len(guns))
+        for g, gun in enumerate(guns):
+            if tilt := gun.angle:
+                travel = max(tilt.max - tilt.aimed, tilt.aimed - tilt.min) or 1
+                aimed[g], unit[g] = tilt.aimed, 30 if tilt.unit == "deg" else travel
+        return (self.angle - aimed) / unit
+
     def __len__(self) -> int:
         return len(self.power_w)
 

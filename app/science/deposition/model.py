@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from datetime import datetime
 from importlib import import_module
-from typing import Protocol
+from types import ModuleType
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -15,8 +16,15 @@ from app.science.deposition.dials import Dials, elements_of, makeup
 
 State = Mapping[str, np.ndarray]
 
-# Each is a module of this package with `fit(guns, runs, breaks)` and `load(guns, state)`.
-MODELS = {"rates": "Gun rates (default)"}
+# Each kind is a module, here or under `paper`, with `fit` and `load`.
+MODELS = {
+    "rates": "Gun rates",
+    "gaussian_process": "Gaussian process",
+    "forests": "Random forests",
+    "least_squares": "Least squares",
+    "attention": "Attention networks",
+}
+Selectable = Literal["rates", "gaussian_process", "forests"]  # the rest are only for comparison
 
 
 class Model(Protocol):
@@ -44,7 +52,7 @@ class Model(Protocol):
 def fit(
     guns: Sequence[Gun], runs: Sequence[Run], breaks: Sequence[datetime] = (), kind: str = "rates"
 ) -> Model:
-    return import_module(f"{__package__}.{kind}").fit(guns, runs, breaks)
+    return _module(kind).fit(guns, runs, breaks)
 
 
 def state(model: Model) -> dict[str, np.ndarray]:
@@ -65,7 +73,11 @@ def load(stored: State) -> Model:
         )
         for gun in about["guns"]
     ]
-    return import_module(f"{__package__}.{about['kind']}").load(guns, stored)
+    return _module(about["kind"]).load(guns, stored)
+
+
+def _module(kind: str) -> ModuleType:
+    return import_module(f".{kind}" if kind == "rates" else f".paper.{kind}", __package__)
 
 
 def predict(

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from app.science.deposition.chamber import Gun
 from app.science.elements import ATOMIC_MASS, DENSITY_G_CM3
 
 # Atoms sputtered for each 500 eV argon ion, rounded from the usual handbook tables. They are
@@ -19,7 +18,7 @@ SPUTTER_YIELD = {
 }  # fmt: skip
 RF_EFFICIENCY = 0.5  # an RF target is bombarded for only part of each cycle
 FLUX_PER_WATT = 0.006  # 100 W on copper grows some 10 nm a minute in a confocal chamber
-TILT_FALLOFF = 1.5  # loss of log rate at one unit of `off_aim`
+TILT_FALLOFF = 2.0  # loss of log rate at one unit of `Dials.off_aim`
 GASES = frozenset({"H", "N", "O", "F", "Cl", "Ar"})
 
 
@@ -43,12 +42,3 @@ def molar_volume_cm3(at_percent: Mapping[str, float]) -> float:
         for e, share in at_percent.items()
     )
     return volume / sum(at_percent.values())
-
-
-def off_aim(gun: Gun, angle: np.ndarray) -> np.ndarray:
-    """How far a gun points from the substrate: 1 is 30°, or the far end of another unit's dial."""
-    tilt = gun.angle
-    if tilt is None:
-        return np.zeros_like(angle)
-    travel = max(tilt.max - tilt.aimed, tilt.aimed - tilt.min)
-    return (angle - tilt.aimed) / (30 if tilt.unit == "deg" else travel or 1)

@@ -48,7 +48,7 @@ def _named(guns: Sequence[Gun], amounts: np.ndarray, present: np.ndarray) -> Com
 
 def _rates(guns: Sequence[Gun], settings: Settings) -> np.ndarray:
     dials = Dials.of(guns, [settings])
-    power_w, angle = dials.power_w[0], dials.angle[0]
+    power_w, off_aim = dials.power_w[0], dials.off_aim(guns)[0]
     rates = np.zeros(len(guns))
     for g in np.flatnonzero(power_w).tolist():
         gun = guns[g]
@@ -58,7 +58,7 @@ def _rates(guns: Sequence[Gun], settings: Settings) -> np.ndarray:
         gain = mount.lognormal(0, 0.3) * target.lognormal(0, 0.2)
         useful_w = power_w[g] ** 2 / (power_w[g] + mount.uniform(1, 8))
         discharge = 60 * (useful_w / 60) ** mount.uniform(0.9, 1.15)
-        off_rad = np.radians(30) * (physics.off_aim(gun, angle[g]) - mount.normal(0, 0.08))
+        off_rad = np.radians(30) * (off_aim[g] - mount.normal(0, 0.08))
         plume = 0.03 + 0.97 * max(np.cos(off_rad), 0) ** mount.uniform(7, 14)
         starved = np.exp(-mount.uniform(0, 0.3) * (power_w.sum() - power_w[g]) / 400)
         rates[g] = per_watt * gain * discharge * plume * starved

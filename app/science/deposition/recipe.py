@@ -15,6 +15,7 @@ from app.science.deposition.search import Search
 from app.science.deposition.space import Space, points_of
 
 WELL_ABOVE = 1.25  # times the highest power yet run on a target
+RUNS_TO_JUDGE_SCATTER = 5
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,11 @@ def recipes(
     past = Dials.of_runs(guns, runs)
     wanted = np.array([target.get(element, 0) for element in elements_of(guns)])
     highest_w = highest_powers(guns, runs)
-    search = Search(model, space, wanted, past, usual_total_w(past, space), highest_w)
+    total_w = usual_total_w(past, space)
+    search = Search(model, space, wanted, goal.tolerance_at_percent, past, total_w, highest_w)
     points = search.best(count, points_of(Dials.of(guns, under_way)))
-    return [_described(search, goal, point) for point in points]
+    measured = sum(run.film is not None for run in runs)
+    return [_described(search, goal, point, measured) for point in points]
 
 
 def highest_powers(guns: Sequence[Gun], runs: Sequence[Run]) -> np.ndarray:
@@ -107,7 +110,7 @@ def _guns_for(
     return twins | [holds.get(gun.name, Hold()).power_w is not None for gun in guns]
 
 
-def _described(search: Search, goal: Goal, point: np.ndarray) -> Recipe:
+def _described(search: Search, goal: Goal, point: np.ndarray, measured: int) -> Recipe:
     model, tolerance = search.model, goal.tolerance_at_percent
     dials = search.space.dials(point[None])
     settings = dials.settings(model.guns, 0)
@@ -115,6 +118,9 @@ def _described(search: Search, goal: Goal, point: np.ndarray) -> Recipe:
     absent = {
         e: x for e, x in normalised(goal.at_percent).items() if e not in elements_of(model.guns)
     }
+    chance = _share_within(model.readings(dials), search.wanted, tolerance)
+    if max(absent.values(), default=0) > tolerance:
+        chance = 0.0
     miss = model.films(dials)[0] - search.wanted
     reachable = not absent and bool(np.abs(miss).max() <= tolerance)
     limiting_gun = None
@@ -122,25 +128,29 @@ def _described(search: Search, goal: Goal, point: np.ndarray) -> Recipe:
         reason = f"Out of reach: no gun holds {' or '.join(absent)}. This is the closest film."
     elif not reachable:
         limiting_gun, limit = _limit(search, point, miss)
-        reason = f"Out of reach: {limit}. This is the closest film."
-    elif len(search.past):
+        verdict = "Out of reach" if measured else "Out of reach, going by sputter yields alone"
+        reason = f"{verdict}: {limit}. This is the closest film."
+    elif measured:
         reason = "These settings are expected to land closest to the target, given the runs so far."
     else:
         reason = "A first guess from sputter yields. One measured run will sharpen it a great deal."
-    chance = _share_within(model.readings(dials), search.wanted, tolerance)
-    if max(absent.values(), default=0) > tolerance:
-        chance = 0.0
-    duration_min = None
-    if isinstance(model, RateModel):
-        notes += _repeatability_notes(model, dials, tolerance) if len(search.past) >= 5 else []
-        growth = model.growth_nm_per_min(dials)
-        if goal.thickness_nm and growth:
-            rates = growth.value, growth.high, growth.low
-            duration_min = Estimate(*(goal.thickness_nm / rate for rate in rates))
-        elif goal.thickness_nm:
-            notes.append("Log one run's thickness and duration to get a deposition time.")
+    if isinstance(model, RateModel) and measured >= RUNS_TO_JUDGE_SCATTER:
+        notes += _repeatability_notes(model, dials, tolerance)
+    duration_min = _duration_min(model, dials, goal.thickness_nm) if goal.thickness_nm else None
+    if goal.thickness_nm and not duration_min:
+        notes.append(
+            "A deposition time needs the gun-rates model and one run with a thickness and a "
+            "duration, or with a quartz rate."
+        )
     film = predict(model, settings, goal.pressure_mtorr)
     return Recipe(settings, film, reason, notes, chance, reachable, limiting_gun, duration_min)
+
+
+def _duration_min(model: Model, dials: Dials, thickness_nm: float) -> Estimate | None:
+    growth = model.growth_nm_per_min(dials) if isinstance(model, RateModel) else None
+    if growth is None:
+        return None
+    return Estimate(*(thickness_nm / rate for rate in (growth.value, growth.high, growth.low)))
 
 
 def _share_within(readings: np.ndarray, film: np.ndarray, tolerance: float) -> float:
@@ -165,7 +175,7 @@ def _limit(search: Search, point: np.ndarray, miss: np.ndarray) -> tuple[str | N
     at_lowest = (power_w > 0) & (power_w <= space.low[: len(guns)]) & (surplus > 0)
     at_highest = (power_w > 0) & (power_w >= space.high[: len(guns)]) & (surplus < 0)
     if not (at_lowest | at_highest).any():
-        return None, "no mixture of the mounted targets, on the guns' steps, comes close enough"
+        return None, "the model finds no setting of these guns that comes close enough"
     g = int(np.argmax(np.abs(surplus) * (at_lowest | at_highest)))
     how = "too much even at its lowest" if at_lowest[g] else "too little even at its highest"
     material = formula(guns[g].target.at_percent)

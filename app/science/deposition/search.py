@@ -4,18 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.science.deposition import physics
 from app.science.deposition.dials import Dials, makeup
 from app.science.deposition.model import Model
-from app.science.deposition.space import Space, points_of
+from app.science.deposition.space import REPEAT, Space, points_of
 
 STARTS = 96
 BALANCING_ROUNDS = 10
 POLISHING_ROUNDS = 8
-REPEAT = 0.08  # settings closer than this, by `Space.apart`, are the same run
 
 # Costs are in at.%², beside the squared miss summed over the elements.
-DOUBT_WEIGHT = 0.5
+DOUBT_LIMIT = 20  # beyond it the model's doubt counts only by its logarithm
+OFF_TARGET_WEIGHT = 50  # for the part of a miss beyond a third of the tolerance
 SCALE_COST = 2.0  # for a total power that is e times the usual
 TILT_COST = 0.5  # for a gun turned fully away, which wastes its target
 UNTRIED_POWER_COST = 2.0  # for e times the highest power yet run
@@ -28,6 +27,7 @@ class Search:
     model: Model
     space: Space
     wanted: np.ndarray
+    tolerance_at_percent: float
     past: Dials
     usual_total_w: float
     highest_w: np.ndarray
@@ -46,15 +46,13 @@ class Search:
 
     def _cost(self, points: np.ndarray) -> np.ndarray:
         dials = self.space.dials(points)
-        miss = ((self.model.films(dials) - self.wanted) ** 2).sum(axis=1)
-        # Far from any data the doubt is large everywhere, and must not buy a worse film.
-        doubt = 10 * np.log1p(self.model.doubt(dials) / 10)
-        tilts = [physics.off_aim(gun, dials.angle[:, g]) for g, gun in enumerate(self.model.guns)]
+        miss = np.abs(self.model.films(dials) - self.wanted)
+        off_target = (miss - self.tolerance_at_percent / 3).clip(0)
         return (
-            miss
-            + DOUBT_WEIGHT * doubt
+            (miss**2 + OFF_TARGET_WEIGHT * off_target**2).sum(axis=1)
+            + DOUBT_LIMIT * np.log1p(self.model.doubt(dials) / DOUBT_LIMIT)
             + SCALE_COST * np.log(dials.power_w.sum(axis=1) / self.usual_total_w) ** 2
-            + TILT_COST * np.square(tilts).sum(axis=0)
+            + TILT_COST * (dials.off_aim(self.model.guns) ** 2).sum(axis=1)
             + UNTRIED_POWER_COST * (np.log((dials.power_w / self.highest_w).clip(1)) ** 2).sum(1)
         )
 
@@ -75,21 +73,18 @@ class Search:
         return fresh.clip(space.low, space.high)
 
     def _balanced(self, points: np.ndarray) -> np.ndarray:
-        """Scale each gun by wanted over predicted: Richardson and Lucy's update for a mixture.
+        """Correct the powers of every start until its film is the wanted one.
 
         A gun that would need less than its lowest power is turned away instead, and one that
         would need more than its highest is turned back.
         """
         space, guns = self.space, len(self.model.guns)
-        made_of = makeup(self.model.guns)
         low, high = space.low[guns:], space.high[guns:]
         away = np.where(space.aimed - low > high - space.aimed, low, high)
         starts = points
         for _ in range(BALANCING_ROUNDS):
-            films = self.model.films(space.dials(points))
-            factor = ((self.wanted + 0.01) / (films + 0.01)) @ made_of.T
             power_w, angle = np.hsplit(points, 2)
-            asked_w = power_w * factor.clip(0.2, 5) ** 0.85
+            asked_w = power_w * self._correction(points)
             power_w = asked_w.clip(space.low[:guns], space.high[:guns])
             excess = np.log((power_w + 1e-9) / (asked_w + 1e-9)).clip(-1, 1)
             angle = angle + 0.4 * np.abs(excess) * (np.where(excess > 0, away, space.aimed) - angle)
@@ -97,10 +92,15 @@ class Search:
         # Coarse steps of tilt are taken now, so that the finer powers can make up for them.
         points[:, guns:] = space.settable(points)[:, guns:]
         for _ in range(3):
-            films = self.model.films(space.dials(points))
-            points[:, :guns] *= (((self.wanted + 0.01) / (films + 0.01)) @ made_of.T) ** 0.85
+            points[:, :guns] *= self._correction(points)
             points = points.clip(space.low, space.high)
         return np.vstack([points, starts[STARTS:]])
+
+    def _correction(self, points: np.ndarray) -> np.ndarray:
+        """For each gun, wanted over predicted: Richardson and Lucy's update for a mixture."""
+        films = self.model.films(self.space.dials(points))
+        factor = ((self.wanted + 0.01) / (films + 0.01)) @ makeup(self.model.guns).T
+        return factor.clip(0.2, 5) ** 0.85  # damped, since a rate can rise faster than its power
 
     def _polished(self, point: np.ndarray, avoid: np.ndarray) -> np.ndarray:
         """Descend on the dials' own steps, one dial at a time or all powers together."""

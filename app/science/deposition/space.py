@@ -10,6 +10,8 @@ from app.errors import BadInput
 from app.science.deposition.chamber import Gun, Hold, Range
 from app.science.deposition.dials import Dials
 
+REPEAT = 0.08  # settings closer than this, by `Space.apart`, are the same run
+
 
 @dataclass(frozen=True)
 class Space:

@@ -11,7 +11,6 @@ from app.science.deposition.chamber import Gun
 from app.science.deposition.dials import Dials
 
 LANDMARKS = 32  # runs that carry the Gaussian-process residual
-RESIDUAL_LENGTH = 1.0
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,9 @@ class Basis:
     usual_pressure_mtorr: np.ndarray
     landmarks: np.ndarray
     whiten: np.ndarray
+    left_out: (
+        np.ndarray
+    )  # the share of the residual's variance that the landmarks miss in past runs
 
     @classmethod
     def around(cls, guns: Sequence[Gun], past: Dials) -> Self:
@@ -49,9 +51,11 @@ class Basis:
         logged = past.pressure_mtorr[past.pressure_mtorr > 0]
         pressure = np.array(np.median(logged) if len(logged) else np.nan)
         points = _coordinates(guns, past, usual_power_w)
-        landmarks = points[_most_distinct(points)]
+        chosen, left_out = _most_distinct(points)
+        landmarks = points[chosen]
         gram = _kernel(landmarks, landmarks) + 1e-8 * np.eye(len(landmarks))
-        return cls(usual_power_w, pressure, landmarks, np.linalg.inv(np.linalg.cholesky(gram)).T)
+        whiten = np.linalg.inv(np.linalg.cholesky(gram)).T
+        return cls(usual_power_w, pressure, landmarks, whiten, np.array(left_out))
 
     def residual(self, guns: Sequence[Gun], dials: Dials) -> np.ndarray:
         """(settings, landmarks). A row's squared norm falls from 1 to 0 away from past runs."""
@@ -63,22 +67,23 @@ class Basis:
         load = dials.power_w / max(gun.power_w.max for gun in guns)
         pressure = np.log(dials.pressure_mtorr.clip(1e-3) / self.usual_pressure_mtorr)
         pressure = np.nan_to_num(pressure)[:, None]
+        tilts = dials.off_aim(guns)
         result = []
-        for g, gun in enumerate(guns):
+        for g in range(len(guns)):
             power_w = dials.power_w[:, [g]].clip(1)
-            tilt = physics.off_aim(gun, dials.angle[:, [g]])
+            tilt = tilts[:, [g]]
             result.append(
                 [
                     Term("gain", np.ones_like(tilt), 1.05, shared=0.9),
                     Term("power", np.log(power_w / self.usual_power_w[g]), 0.15, shared=0.5),
                     # Some watts go to keeping the plasma alight.
                     Term("threshold", 10 / (power_w + 5), 0.4, shared=0.5),
-                    Term("aim", tilt, 0.4),
-                    Term("beam", _falloff(tilt), 0.7, shared=0.6),
-                    Term("beam edge", tilt**2 - _falloff(tilt), 0.7, shared=0.6),
+                    Term("aim", tilt, 0.5),
+                    Term("beam", _falloff(tilt), 1.0, shared=0.6),
+                    Term("beam edge", tilt**2 - _falloff(tilt), 1.0, shared=0.6),
                     Term("pressure", pressure, 0.25, shared=0.6),
                     Term("coupling", np.delete(load, g, axis=1), 0.12, learned=True),
-                    Term("residual", residual, 0.05, learned=True),
+                    Term("residual", residual, 0.1, learned=True),
                 ]
             )
         return result
@@ -86,8 +91,8 @@ class Basis:
 
 def expected_log_rates(guns: Sequence[Gun], dials: Dials, per_watt: np.ndarray) -> np.ndarray:
     """(settings, guns), from the log flux per watt of what each gun holds."""
-    tilt = np.column_stack([physics.off_aim(gun, dials.angle[:, g]) for g, gun in enumerate(guns)])
-    return per_watt + np.log(dials.power_w.clip(1e-9)) - physics.TILT_FALLOFF * _falloff(tilt)
+    beam = physics.TILT_FALLOFF * _falloff(dials.off_aim(guns))
+    return per_watt + np.log(dials.power_w.clip(1e-9)) - beam
 
 
 def _falloff(tilt: np.ndarray) -> np.ndarray:
@@ -96,19 +101,18 @@ def _falloff(tilt: np.ndarray) -> np.ndarray:
 
 
 def _coordinates(guns: Sequence[Gun], dials: Dials, usual_power_w: np.ndarray) -> np.ndarray:
-    tilts = [physics.off_aim(gun, dials.angle[:, g]) for g, gun in enumerate(guns)]
-    return np.column_stack([np.log1p(dials.power_w / usual_power_w), *tilts]) / RESIDUAL_LENGTH
+    """In length scales: a factor of e in a power, or a little more than lighting another gun."""
+    power = np.log(np.where(dials.lit, dials.power_w / usual_power_w, 1))
+    return np.hstack([power, 0.7 * dials.lit, 0.7 * dials.off_aim(guns)])
 
 
 def _kernel(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Matérn 3/2."""
     squared = (a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T
-    distance = np.sqrt(3 * squared.clip(0))
-    return (1 + distance) * np.exp(-distance)
+    return np.exp(-0.5 * squared.clip(0))
 
 
-def _most_distinct(points: np.ndarray) -> list[int]:
-    """The pivots of a partial Cholesky factorisation of the kernel matrix."""
+def _most_distinct(points: np.ndarray) -> tuple[list[int], float]:
+    """The pivots of a partial Cholesky factorisation of the kernel, and what they leave out."""
     unexplained = np.ones(len(points))
     factor = np.zeros((len(points), LANDMARKS))
     chosen: list[int] = []
@@ -118,4 +122,4 @@ def _most_distinct(points: np.ndarray) -> list[int]:
         factor[:, len(chosen)] = column / np.sqrt(unexplained[pivot])
         unexplained -= factor[:, len(chosen)] ** 2
         chosen.append(pivot)
-    return chosen
+    return chosen, unexplained.sum() / max(len(points), 1)

@@ -15,8 +15,8 @@ QUARTZ_SD = 0.03
 
 
 def reading_sd(at_percent: np.ndarray) -> np.ndarray:
-    """A microprobe's own error in at.%: a floor from the background, and a relative part."""
-    return np.hypot(0.25, 0.015 * at_percent)
+    """A good microprobe's error in at.%. What a worse one adds is learned as scatter."""
+    return np.hypot(0.2, 0.007 * at_percent)
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,15 @@ class Evidence:
         value, sd, relative, quartz = np.moveaxis(table[..., :4], -1, 0)
         sd = np.where(relative, reading_sd(value) / value, sd)
         return cls(table[..., 4:], np.log(value), sd**2, relative, quartz)
+
+    def __getitem__(self, runs: list[int]) -> "Evidence":
+        return Evidence(*(array[runs] for array in vars(self).values()))
+
+    def hiding(self, runs: np.ndarray) -> "Evidence":
+        """With nothing known of the runs that the mask picks."""
+        shown = ~runs[:, None]
+        weights, relative = self.weights * shown[..., None], self.relative * shown
+        return Evidence(weights, self.log_value, self.variance, relative, self.quartz * shown)
 
     def linearised(self, log_rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each measurement's slope in the log rates, and its misfit, at `log_rates`."""

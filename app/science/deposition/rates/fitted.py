@@ -36,22 +36,22 @@ class RateModel:
     wild_runs: Sequence[WildRun] = ()
 
     def films(self, dials: Dials) -> np.ndarray:
-        return self._film(self.log_rates(dials))
+        return 100 * shares_of(self.log_rates(dials)) @ self._makeup
 
     def doubt(self, dials: Dials) -> np.ndarray:
-        shares = _shares(self.log_rates(dials))
+        shares = shares_of(self.log_rates(dials))
         slope = 100 * shares[..., None] * (self._makeup - (shares @ self._makeup)[:, None, :])
         return ((self.log_rate_covariance(dials) @ slope) * slope).sum(axis=(1, 2))
 
     def readings(self, dials: Dials) -> np.ndarray:
-        return self._read(self._log_rate_draws(dials))
+        return read(self._log_rate_draws(dials), self._makeup)
 
     def repeats(self, dials: Dials) -> np.ndarray:
         """Like `readings`, were the model exact: how one setting differs from run to run."""
-        return self._read(self.log_rates(dials) + self.scatter * _draws(len(self.guns))[1])
+        return read(self.log_rates(dials) + self.scatter * _draws(len(self.guns))[1], self._makeup)
 
     def growth_nm_per_min(self, dials: Dials) -> Estimate | None:
-        """For one row of `dials`. None until a run has both a thickness and a duration."""
+        """For one row of `dials`. None until some run has told how fast a film grows."""
         if not self.knows_thickness:
             return None
         volumes = [physics.molar_volume_cm3(gun.target.at_percent) for gun in self.guns]
@@ -70,7 +70,8 @@ class RateModel:
         count, (guns, width) = len(dials), self.weights.shape
         half = columns @ self.covariance.reshape(guns, width, -1)
         covariance = np.einsum("gshk,hsk->sgh", half.reshape(guns, count, guns, width), columns)
-        unseen = 1 - (self.basis.residual(self.guns, dials) ** 2).sum(axis=1)
+        # What the landmarks miss in past runs is already counted as scatter.
+        unseen = 1 - self.basis.left_out - (self.basis.residual(self.guns, dials) ** 2).sum(axis=1)
         return covariance + (self.residual_sd**2 * unseen.clip(0))[:, None, None] * np.eye(guns)
 
     def arrays(self) -> State:
@@ -90,20 +91,8 @@ class RateModel:
         terms = self.basis.terms(self.guns, dials)
         return np.array([np.hstack([term.columns for term in own]) for own in terms])
 
-    def _film(self, log_rates: np.ndarray) -> np.ndarray:
-        return 100 * _shares(log_rates) @ self._makeup
-
     def _log_rate_draws(self, dials: Dials) -> np.ndarray:
-        normal, student = _draws(len(self.guns))
-        covariance = self.log_rate_covariance(dials)[0] + 1e-10 * np.eye(len(self.guns))
-        doubt = normal @ np.linalg.cholesky(covariance).T
-        return self.log_rates(dials) + doubt + self.scatter * student
-
-    def _read(self, log_rates: np.ndarray) -> np.ndarray:
-        films = self._film(log_rates)
-        noise = np.random.default_rng(1).standard_normal(films.shape)
-        read = np.where(films > 0, (films + reading_sd(films) * noise).clip(1e-9), 0)
-        return 100 * (read / read.sum(axis=1, keepdims=True))
+        return draw(self.log_rates(dials)[0], self.log_rate_covariance(dials)[0], self.scatter)
 
 
 _STORED = ("weights", "covariance", "scatter", "residual_sd", "knows_thickness")
@@ -115,13 +104,32 @@ def load(guns: Sequence[Gun], state: State) -> RateModel:
     return RateModel(guns, basis, weights, covariance, scatter, residual_sd, knows_thickness)
 
 
-def _shares(log_rates: np.ndarray) -> np.ndarray:
+def shares_of(log_rates: np.ndarray) -> np.ndarray:
     rates = np.exp(log_rates - log_rates.max(axis=1, keepdims=True))
     return rates / rates.sum(axis=1, keepdims=True)
 
 
+def draw(log_rates: np.ndarray, covariance: np.ndarray, scatter: np.ndarray) -> np.ndarray:
+    """(draws, guns): the log rates that one run could have."""
+    doubt, slip = _draws(len(log_rates))
+    factor = np.linalg.cholesky(covariance + 1e-9 * np.eye(len(log_rates)))
+    return log_rates + doubt @ factor.T + scatter * slip
+
+
+def read(log_rates: np.ndarray, made_of: np.ndarray) -> np.ndarray:
+    """(draws, elements): what a microprobe would read of the films with these log rates."""
+    films = 100 * shares_of(log_rates) @ made_of
+    noise = np.random.default_rng(1).standard_normal(films.shape)
+    readings = np.where(films > 0, (films + reading_sd(films) * noise).clip(1e-9), 0)
+    return 100 * (readings / readings.sum(axis=1, keepdims=True))
+
+
 @cache
 def _draws(guns: int) -> tuple[np.ndarray, np.ndarray]:
-    """Fixed, so that the same question always gets the same answer."""
+    """For the model's doubt and for scatter. Fixed, so that one question has one answer.
+
+    The doubt has heavy tails too, since the spreads that it rests on are only estimates.
+    """
     rng = np.random.default_rng(0)
-    return rng.standard_normal((DRAWS, guns)), rng.standard_t(TAIL_DOF, (DRAWS, guns))
+    stretch = np.sqrt(TAIL_DOF / rng.chisquare(TAIL_DOF, (DRAWS, 1)))
+    return stretch * rng.standard_normal((DRAWS, guns)), rng.standard_t(TAIL_DOF, (DRAWS, guns))

@@ -1,61 +1,93 @@
 """Fit the rate model to a chamber's runs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from app.science.deposition import physics
-from app.science.deposition.chamber import Gun, Run, WildRun
+from app.science.deposition.chamber import Gun, Run
 from app.science.deposition.dials import Dials
 from app.science.deposition.rates.basis import Basis, Term, expected_log_rates
-from app.science.deposition.rates.evidence import Evidence, lit_targets
+from app.science.deposition.rates.evidence import Evidence
 from app.science.deposition.rates.fitted import RateModel
 from app.science.deposition.rates.history import history_terms
+from app.science.deposition.rates.wild import wild_runs
 
-WILD_SCALES = 6.0  # Student-t scales; about one gun in a hundred lands further out
-WILD_FACTOR = 1.35  # and a smaller slip is no news, however steady the chamber
+if TYPE_CHECKING:
+    from app.science.deposition.rates.inference import Posterior
+
+# A quartz crystal does not sit where the substrate does. Thicknesses calibrate it; without any,
+# the lab's own tooling factor has to be trusted.
+TOOLING_SD = 0.7
+TRUSTED_TOOLING_SD = 0.1
 
 
 def fit(guns: Sequence[Gun], runs: Sequence[Run], breaks: Sequence[datetime] = ()) -> RateModel:
-    from app.science.deposition.rates.inference import infer  # only training needs SciPy
-
-    wild = [found for run in runs if (found := _silent_gun(guns, run))]
-    evidence = Evidence.of(guns, runs)
-    telling = np.flatnonzero(evidence.weights.any(axis=(1, 2))).tolist()
-    runs, evidence = (
-        [runs[r] for r in telling],
-        Evidence(*(a[telling] for a in vars(evidence).values())),
-    )
-    past = Dials.of_runs(guns, runs)
-    basis = Basis.around(guns, past)
-    now, history = basis.terms(guns, past), history_terms(guns, runs, breaks)
-    terms = [
-        [*own, *(replace(term, columns=term.columns[:-1]) for term in earlier)]
-        for own, earlier in zip(now, history, strict=True)
-    ]
-    posterior = infer(terms, expected_log_rates(guns, past, _per_watt(guns, runs)), evidence)
-
-    today = _today(now, history)
-    width = len(today) // len(guns)
-    covariance = today @ posterior.covariance @ today.T
-    flagged = {found.sample_id for found in wild}
-    wild += [
-        found
-        for run, slip in zip(runs, posterior.slip, strict=True)
-        if run.sample_id not in flagged and (found := _slipped(guns, run, slip, posterior.scatter))
-    ]
+    problem = Problem.of(guns, runs, breaks)
+    posterior = problem.solve()
+    today = _today(problem.now, problem.history)
+    shape = len(guns), len(today) // len(guns)
     return RateModel(
         guns,
-        basis,
-        (today @ posterior.mean).reshape(len(guns), width),
-        covariance.reshape(len(guns), width, len(guns), width),
+        problem.basis,
+        (today @ posterior.mean).reshape(shape),
+        (today @ posterior.covariance @ today.T).reshape(shape + shape),
         posterior.scatter,
         np.array(posterior.spreads["residual"]),
-        np.array(any(run.thickness_nm and run.duration_min for run in runs)),
-        wild,
+        np.array(any(_has_thickness(run) or run.quartz_nm_per_min for run in problem.runs)),
+        wild_runs(
+            guns,
+            runs,
+            dict(zip(problem.sample_ids, posterior.slip, strict=True)),
+            posterior.scatter,
+        ),
     )
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The runs that say something about rates, laid out for inference."""
+
+    runs: list[Run]
+    evidence: Evidence
+    basis: Basis
+    now: list[list[Term]]
+    history: list[list[Term]]
+    expected: np.ndarray
+
+    @classmethod
+    def of(cls, guns: Sequence[Gun], runs: Sequence[Run], breaks: Sequence[datetime]) -> Self:
+        evidence = Evidence.of(guns, runs)
+        rows = np.flatnonzero(evidence.weights.any(axis=(1, 2))).tolist()
+        telling = [runs[row] for row in rows]
+        past = Dials.of_runs(guns, telling)
+        basis = Basis.around(guns, past)
+        now, history = basis.terms(guns, past), history_terms(guns, telling, breaks)
+        expected = expected_log_rates(guns, past, _per_watt(guns, telling))
+        return cls(telling, evidence[rows], basis, now, history, expected)
+
+    @property
+    def sample_ids(self) -> list[int]:
+        return [run.sample_id for run in self.runs]
+
+    def solve(self, hidden: np.ndarray | None = None) -> "Posterior":
+        """Runs that the mask `hidden` picks are predicted, but not learned from."""
+        from app.science.deposition.rates.inference import infer  # only training needs SciPy
+
+        terms = [
+            [*own, *(replace(term, columns=term.columns[:-1]) for term in earlier)]
+            for own, earlier in zip(self.now, self.history, strict=True)
+        ]
+        evidence = self.evidence if hidden is None else self.evidence.hiding(hidden)
+        tooling_sd = TOOLING_SD if any(map(_has_thickness, self.runs)) else TRUSTED_TOOLING_SD
+        return infer(terms, self.expected, evidence, tooling_sd)
+
+
+def _has_thickness(run: Run) -> bool:
+    return bool(run.thickness_nm and run.duration_min)
 
 
 def _per_watt(guns: Sequence[Gun], runs: Sequence[Run]) -> np.ndarray:
@@ -82,25 +114,3 @@ def _today(now: list[list[Term]], history: list[list[Term]]) -> np.ndarray:
         result[g * width, start + width : start + width + len(constant)] = constant
         start += width + len(constant)
     return result
-
-
-def _silent_gun(guns: Sequence[Gun], run: Run) -> WildRun | None:
-    if not run.film:
-        return None
-    for gun, target in zip(guns, lit_targets(guns, run), strict=True):
-        if target and not any(run.film.get(e) or e in run.substrate for e in target):
-            reason = f"{gun.name} was on, but the film holds no {' or '.join(target)}."
-            return WildRun(run.sample_id, gun.name, reason)
-    return None
-
-
-def _slipped(
-    guns: Sequence[Gun], run: Run, slip: np.ndarray, scatter: np.ndarray
-) -> WildRun | None:
-    excess = np.abs(slip) / np.maximum(WILD_SCALES * scatter, np.log(WILD_FACTOR))
-    g = int(excess.argmax())
-    if excess[g] < 1:
-        return None
-    name = guns[g].name
-    reason = f"{name} gave about {np.exp(slip[g]):.0%} of the rate that the other runs suggest."
-    return WildRun(run.sample_id, name, reason)

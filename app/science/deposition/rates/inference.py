@@ -4,6 +4,7 @@ Scatter as a scale mixture of normals follows Tipping and Lawrence (2005); the l
 follow MacKay's (1992) fixed point for the evidence.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, pairwise
@@ -15,11 +16,11 @@ from app.science.deposition.rates.basis import Term
 from app.science.deposition.rates.evidence import TAIL_DOF, Evidence
 
 SCATTER_GUESS = 0.04
-SCATTER_GUESS_RUNS = 2.0  # how many observations the first guess is worth
-GUN_POOLING = 6.0  # how many observations the chamber's scatter is worth to one gun's
-SPREAD_GUESS_RUNS = 1.0
-TOOLING_SD = 0.7  # a quartz crystal does not sit where the substrate does
-ROUNDS = 14
+SCATTER_LATITUDE = 0.8  # the spread of the log-normal prior around a first guess
+GUN_POOLING = 30.0  # how many observations the chamber's scatter is worth to one gun's
+SPREAD_LATITUDE = 1.0
+ROUNDS = 10
+START = 3  # times its first guess: a spread that starts small tends to stay there
 
 
 @dataclass(frozen=True)
@@ -27,20 +28,25 @@ class Posterior:
     """`mean` and `covariance` run over the guns' columns in order, then the quartz tooling.
 
     `scatter` is each gun's Student-t scale. `slip` is (runs, guns): by how much the log rate
-    missed the model's on that run. `spreads` holds the learned terms' spreads by name.
+    missed the model's on that run, which is the expected one plus `fitted`. `spreads` holds the
+    learned terms' spreads by name.
     """
 
     mean: np.ndarray
     covariance: np.ndarray
     scatter: np.ndarray
+    fitted: np.ndarray
+    fitted_covariance: np.ndarray
     slip: np.ndarray
     spreads: dict[str, float]
 
 
-def infer(terms: Sequence[Sequence[Term]], expected: np.ndarray, evidence: Evidence) -> Posterior:
+def infer(
+    terms: Sequence[Sequence[Term]], expected: np.ndarray, evidence: Evidence, tooling_sd: float
+) -> Posterior:
     """`terms` holds each gun's columns, and `expected` (runs, guns) the prior log rates."""
     count, guns = expected.shape
-    terms = [*terms, [Term("tooling", np.ones((count, 1)), TOOLING_SD)]]
+    terms = [*terms, [Term("tooling", np.ones((count, 1)), tooling_sd)]]
     blocks = [np.hstack([term.columns for term in own]) for own in terms]
     edges = np.cumsum([0, *(block.shape[1] for block in blocks)])
     spans = [slice(a, b) for a, b in pairwise(edges)]
@@ -50,8 +56,8 @@ def infer(terms: Sequence[Sequence[Term]], expected: np.ndarray, evidence: Evide
     learned = {name: np.flatnonzero(names == name) for name in guesses}
     prior = _prior_precision(flat, names)
 
-    spreads = dict(guesses)
-    scatter = np.full(guns, 0.15)  # from above, so that no run starts out as an outlier
+    spreads = {name: START * guess for name, guess in guesses.items()}
+    scatter: np.ndarray = np.full(guns, 0.15)  # from above, so that no run starts out as an outlier
     trust = np.ones((count, guns))
     departure = np.zeros((count, guns))
     for _ in range(ROUNDS):
@@ -64,16 +70,19 @@ def infer(terms: Sequence[Sequence[Term]], expected: np.ndarray, evidence: Evide
         fitted = np.column_stack([b @ mean[span] for b, span in zip(blocks, spans, strict=True)])
 
         slip = variance * (pull - np.einsum("rgh,rh->rg", precision, fitted))[:, :guns]
-        absorbed = precision @ _fitted_covariance(blocks, spans, covariance) @ precision
+        doubt = _fitted_covariance(blocks, spans, covariance)
+        absorbed = precision @ doubt @ precision
         freedom = variance * np.einsum("rgg->rg", precision - absorbed)[:, :guns]
-        departure = fitted[:, :guns] + slip
+        departure = (fitted[:, :guns] + slip).clip(-20, 20)
         trust = (TAIL_DOF + 1) / (TAIL_DOF + (slip**2 + variance * (1 - freedom)) / scatter**2)
         scatter = _scatter((trust * slip**2).sum(axis=0), freedom.sum(axis=0))
         for name, columns in learned.items():
             used = (1 - covariance[columns, columns] / spreads[name] ** 2).sum()
-            squares = (mean[columns] ** 2).sum() + SPREAD_GUESS_RUNS * guesses[name] ** 2
-            spreads[name] = float(np.sqrt(squares / (used + SPREAD_GUESS_RUNS)))
-    return Posterior(mean, covariance, scatter, slip, spreads)
+            squares = (mean[columns] ** 2).sum()
+            spreads[name] = _spread(squares, used, guesses[name], SPREAD_LATITUDE)
+    return Posterior(
+        mean, covariance, scatter, fitted[:, :guns], doubt[:, :guns, :guns], slip, spreads
+    )
 
 
 def _prior_precision(terms: Sequence[Term], names: np.ndarray) -> np.ndarray:
@@ -129,7 +138,15 @@ def _inverse(upper: np.ndarray) -> np.ndarray:
 
 def _scatter(squares: np.ndarray, freedom: np.ndarray) -> np.ndarray:
     """Each gun's scale, drawn towards the chamber's, which is drawn towards the first guess."""
-    chamber = (squares.sum() + SCATTER_GUESS_RUNS * SCATTER_GUESS**2) / (
-        freedom.sum() + SCATTER_GUESS_RUNS
-    )
-    return np.sqrt((squares + GUN_POOLING * chamber) / (freedom + GUN_POOLING))
+    chamber = _spread(squares.sum(), freedom.sum(), SCATTER_GUESS, SCATTER_LATITUDE)
+    return np.sqrt((squares + GUN_POOLING * chamber**2) / (freedom + GUN_POOLING))
+
+
+def _spread(squares: float, freedom: float, guess: float, latitude: float) -> float:
+    """The likeliest spread under a log-normal prior, by Newton's method on its logarithm."""
+    log = max(math.log(guess), 0.5 * math.log((squares + 1e-12) / (freedom + 1)))
+    for _ in range(8):
+        ratio = squares * math.exp(-2 * log)
+        slope = ratio - freedom - (log - math.log(guess)) / latitude**2
+        log += max(slope / (2 * ratio + latitude**-2), -1)
+    return math.exp(log)

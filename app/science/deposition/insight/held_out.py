@@ -1,0 +1,75 @@
+"""Predict each run from the others, in the chamber as it was that day."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+
+from app.science.composition import mean_difference
+from app.science.deposition.chamber import Estimate, Gun, Run
+from app.science.deposition.dials import fractions
+from app.science.deposition.rates.evidence import lit_targets
+from app.science.deposition.rates.fitted import draw, read, shares_of
+from app.science.deposition.rates.fitting import Problem
+from app.science.deposition.rates.inference import Posterior
+
+FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Check:
+    sample_id: int
+    measured: dict[str, float]
+    predicted: dict[str, Estimate]
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """`coverage` is the share of readings inside their 90% interval."""
+
+    checks: list[Check]
+    error_at_percent: float
+    coverage: float
+
+
+def held_out(
+    guns: Sequence[Gun], runs: Sequence[Run], breaks: Sequence[datetime] = ()
+) -> HeldOut | None:
+    """Ten-fold cross-validation of the default model, over the films of two elements or more."""
+    problem = Problem.of(guns, runs, breaks)
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(problem.evidence.relative.any(1)))
+    if len(rows) < 2:
+        return None
+    checks = []
+    for fold in np.array_split(rows, min(FOLDS, len(rows))):
+        posterior = problem.solve(hidden=np.isin(np.arange(len(problem.runs)), fold))
+        checks += [_check(guns, problem, posterior, row) for row in fold.tolist()]
+    errors = [
+        mean_difference({e: said.value for e, said in check.predicted.items()}, check.measured)
+        for check in checks
+    ]
+    covered = [
+        said.low <= check.measured[e] <= said.high
+        for check in checks
+        for e, said in check.predicted.items()
+    ]
+    return HeldOut(checks, float(np.mean(errors)), float(np.mean(covered)))
+
+
+def _check(guns: Sequence[Gun], problem: Problem, posterior: Posterior, row: int) -> Check:
+    run = problem.runs[row]
+    targets = lit_targets(guns, run)
+    elements = list(dict.fromkeys(e for t in targets for e in t if e not in run.substrate))
+    made_of = np.array([[target.get(e, 0) for e in elements] for target in targets])
+    log_rates = problem.expected[row] + posterior.fitted[row]
+    log_rates = np.where(made_of.any(axis=1), log_rates, -np.inf)
+    film = shares_of(log_rates[None])[0] @ made_of
+    readings = read(draw(log_rates, posterior.fitted_covariance[row], posterior.scatter), made_of)
+    bounds = np.vstack([100 * film / film.sum(), np.quantile(readings, [0.05, 0.95], axis=0)])
+    measured = 100 * fractions([run.film or {}], elements)[0]
+    return Check(
+        run.sample_id,
+        dict(zip(elements, measured.tolist(), strict=True)),
+        {e: Estimate(*values) for e, values in zip(elements, bounds.T.tolist(), strict=True)},
+    )

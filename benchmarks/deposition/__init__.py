@@ -1,0 +1,1 @@
+"""The gun-settings model on the real log of Johnson 2024 and in the practice chamber."""

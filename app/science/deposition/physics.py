@@ -6,7 +6,7 @@ import numpy as np
 
 from app.science.elements import ATOMIC_MASS, DENSITY_G_CM3
 
-# Atoms sputtered for each 500 eV argon ion, rounded from the usual handbook tables. They are
+# Approximate numbers of atoms sputtered for each 500 eV argon ion, as handbooks list them. They are
 # only a starting point: the model doubts each by about a factor of 1.5.
 SPUTTER_YIELD = {
     "Ag": 3.1, "Al": 1.05, "Au": 2.4, "B": 0.3, "Be": 0.5, "Bi": 5.0, "C": 0.12, "Cd": 7.0,

@@ -15,7 +15,7 @@ LANDMARKS = 32  # runs that carry the Gaussian-process residual
 
 @dataclass(frozen=True)
 class Term:
-    """Columns of one gun's basis, (settings, columns), whose weights have the prior spread `sd`.
+    """Columns of a gun's basis, (settings, columns), whose weights have the prior spread `sd`.
 
     Terms of one `name` on different guns are correlated by `shared`. Where `learned` is set, the
     spread of all terms of that name is learned from the chamber, and `sd` is a first guess.
@@ -61,32 +61,27 @@ class Basis:
         """(settings, landmarks). A row's squared norm falls from 1 to 0 away from past runs."""
         return _kernel(_coordinates(guns, dials, self.usual_power_w), self.landmarks) @ self.whiten
 
-    def terms(self, guns: Sequence[Gun], dials: Dials) -> list[list[Term]]:
-        """For each gun. All columns are zero where it is off."""
-        residual = self.residual(guns, dials)
-        load = dials.power_w / max(gun.power_w.max for gun in guns)
+    def terms(self, guns: Sequence[Gun], dials: Dials) -> list[Term]:
+        """Each term's columns are (guns, settings, columns). An idle gun's are never used."""
+        power_w = dials.power_w.T[..., None].clip(1)
+        tilt = dials.off_aim(guns).T[..., None]
+        falloff = _falloff(tilt)
         pressure = np.log(dials.pressure_mtorr.clip(1e-3) / self.usual_pressure_mtorr)
-        pressure = np.nan_to_num(pressure)[:, None]
-        tilts = dials.off_aim(guns)
-        result = []
-        for g in range(len(guns)):
-            power_w = dials.power_w[:, [g]].clip(1)
-            tilt = tilts[:, [g]]
-            result.append(
-                [
-                    Term("gain", np.ones_like(tilt), 1.05, shared=0.9),
-                    Term("power", np.log(power_w / self.usual_power_w[g]), 0.15, shared=0.5),
-                    # Some watts go to keeping the plasma alight.
-                    Term("threshold", 10 / (power_w + 5), 0.4, shared=0.5),
-                    Term("aim", tilt, 0.5),
-                    Term("beam", _falloff(tilt), 1.0, shared=0.6),
-                    Term("beam edge", tilt**2 - _falloff(tilt), 1.0, shared=0.6),
-                    Term("pressure", pressure, 0.25, shared=0.6),
-                    Term("coupling", np.delete(load, g, axis=1), 0.12, learned=True),
-                    Term("residual", residual, 0.1, learned=True),
-                ]
-            )
-        return result
+        load = dials.power_w / max(gun.power_w.max for gun in guns)
+        others_load = load * (1 - np.eye(len(guns)))[:, None, :]
+        every_gun = np.ones_like(tilt)
+        return [
+            Term("gain", every_gun, 1.05, shared=0.9),
+            Term("power", np.log(power_w / self.usual_power_w[:, None, None]), 0.15, shared=0.5),
+            # Some watts go to keeping the plasma alight.
+            Term("threshold", 10 / (power_w + 5), 0.4, shared=0.5),
+            Term("aim", tilt, 0.5),
+            Term("beam", falloff, 1.0, shared=0.6),
+            Term("beam edge", tilt**2 - falloff, 1.0, shared=0.6),
+            Term("pressure", every_gun * np.nan_to_num(pressure)[:, None], 0.25, shared=0.6),
+            Term("coupling", others_load, 0.12, learned=True),
+            Term("residual", every_gun * self.residual(guns, dials), 0.1, learned=True),
+        ]
 
 
 def expected_log_rates(guns: Sequence[Gun], dials: Dials, per_watt: np.ndarray) -> np.ndarray:

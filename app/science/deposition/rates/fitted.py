@@ -89,7 +89,7 @@ class RateModel:
 
     def _columns(self, dials: Dials) -> np.ndarray:
         terms = self.basis.terms(self.guns, dials)
-        return np.array([np.hstack([term.columns for term in own]) for own in terms])
+        return np.concatenate([term.columns for term in terms], axis=2)
 
     def _log_rate_draws(self, dials: Dials) -> np.ndarray:
         return draw(self.log_rates(dials)[0], self.log_rate_covariance(dials)[0], self.scatter)

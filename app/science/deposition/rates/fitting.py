@@ -65,7 +65,9 @@ class Problem:
         telling = [runs[row] for row in rows]
         past = Dials.of_runs(guns, telling)
         basis = Basis.around(guns, past)
-        now, history = basis.terms(guns, past), history_terms(guns, telling, breaks)
+        terms = basis.terms(guns, past)
+        now = [[replace(t, columns=t.columns[g]) for t in terms] for g in range(len(guns))]
+        history = history_terms(guns, telling, breaks)
         expected = expected_log_rates(guns, past, _per_watt(guns, telling))
         return cls(telling, evidence[rows], basis, now, history, expected)
 

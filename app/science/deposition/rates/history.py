@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 
 from app.science.composition import formula, normalised
-from app.science.deposition.chamber import Gun, Run
+from app.science.deposition.chamber import Gun, Run, Target
 from app.science.deposition.rates.basis import Term
 
 MATERIAL_SD = 0.4
@@ -26,8 +26,7 @@ def history_terms(
     result = []
     for gun in guns:
         targets = [run.target_of(gun) for run in runs] + [gun.target]
-        material = {t.id: formula(dict(sorted(normalised(t.at_percent).items()))) for t in
-                    {t.id: t for t in targets}.values()}  # fmt: skip
+        material = {id: _material(target) for id, target in {t.id: t for t in targets}.items()}
         ids = [target.id for target in targets]
         newest = sorted(material, key=lambda id: (id != gun.target.id, -id))[:MOST_TARGETS]
         materials = [material[id] for id in ids]
@@ -43,6 +42,10 @@ def history_terms(
             ]
         )
     return result
+
+
+def _material(target: Target) -> str:
+    return formula(dict(sorted(normalised(target.at_percent).items())))
 
 
 def _one_hot(values: Sequence[Hashable], kinds: Sequence[Hashable]) -> np.ndarray:

@@ -129,11 +129,13 @@ def _fitted_covariance(
 
 
 def _inverse(upper: np.ndarray) -> np.ndarray:
-    factor, failed = lapack.dpotrf(upper)
+    factor, failed = lapack.dpotrf(upper.T, lower=True, overwrite_a=True)  # in Fortran's order
     if failed:
         raise np.linalg.LinAlgError("the precision of the weights is not positive definite")
-    inverse, _ = lapack.dpotri(factor)
-    return inverse + np.triu(inverse, 1).T
+    lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
+    inverse = lower + lower.T
+    np.fill_diagonal(inverse, lower.diagonal())
+    return inverse
 
 
 def _scatter(squares: np.ndarray, freedom: np.ndarray) -> np.ndarray:

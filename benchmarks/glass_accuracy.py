@@ -1,0 +1,130 @@
+"""The default glass model beside the paper's, on the public data, leaving whole systems out.
+
+python -m benchmarks.glass_accuracy PATH/TO/data/glass
+"""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typer
+from scipy.stats import kendalltau
+from sklearn.feature_selection import RFE
+from threadpoolctl import threadpool_limits
+
+from app.glass_priors import public_handbook, public_wafers
+from app.science.glass import learners, paper, priors
+from app.science.glass.alloys import Alloys
+from app.science.glass.descriptors import THEORY_NAMES, WARD_NAMES, ward_attributes
+from app.science.glass.evidence import NO_EVIDENCE, Evidence
+from app.science.glass.paper import Forest
+from app.science.glass.validation import Learner, Predictor, grouped, score
+
+OUT = Path(__file__).parent / "out"
+TERNARIES = ("CoVZr", "CoTiZr", "FeTiNb")
+
+
+def summary(learn: Learner, evidence: Evidence) -> dict[str, float]:
+    found = grouped(learn, evidence)
+    return {name: round(getattr(found, name), 3) for name in ("auc", "accuracy", "log_loss")}
+
+
+def forest_on(describe: Callable[[Alloys], np.ndarray]) -> Learner:
+    def learn(films: Evidence) -> Predictor:
+        forest = Forest.fit(describe(films.alloys), films.glass, paper.SPUTTERED_TREES)
+        return lambda alloys: forest.likelihood(describe(alloys))
+
+    return learn
+
+
+def process_as_attribute(ribbons: Evidence) -> Learner:
+    def described(alloys: Alloys, sputtered: bool) -> np.ndarray:
+        return np.column_stack([ward_attributes(alloys), np.full(len(alloys), sputtered)])
+
+    def learn(films: Evidence) -> Predictor:
+        inputs = np.vstack([described(ribbons.alloys, False), described(films.alloys, True)])
+        forest = Forest.fit(inputs, np.append(ribbons.glass, films.glass), paper.SPUTTERED_TREES)
+        return lambda alloys: forest.likelihood(described(alloys, True))
+
+    return learn
+
+
+def ranking(inputs: np.ndarray, names: list[str], glass: np.ndarray) -> list[str]:
+    """Drop attributes with Kendall's τ above 0.9 to a better one, then eliminate down to 20."""
+    varying = np.flatnonzero(np.ptp(inputs, axis=0))
+    kept: list[int] = []
+    for column in sorted(varying, key=lambda c: -abs(kendalltau(inputs[:, c], glass).statistic)):
+        if all(abs(kendalltau(inputs[:, column], inputs[:, k]).statistic) <= 0.9 for k in kept):
+            kept.append(column)
+    search = RFE(paper.random_forest(paper.SPUTTERED_TREES), n_features_to_select=20)
+    search.fit(inputs[:, kept], glass)
+    order = np.argsort(-search.estimator_.feature_importances_)
+    return [names[column] for column in np.array(kept)[search.support_][order]]
+
+
+def on_wafers(folder: Path, melt_spun: Forest, films: Evidence) -> dict[str, Any]:
+    wafers = {name: public_wafers(folder, f"{name}-*") for name in TERNARIES}
+    others = [(tuple(n for n in TERNARIES if n != name), name) for name in TERNARIES]
+    figures = {}
+    for seen, name in [
+        *(((), name) for name in TERNARIES),
+        *((("CoVZr",), name) for name in TERNARIES[1:]),
+        *others,
+    ]:
+        lab, test = Evidence.joined(NO_EVIDENCE, *(wafers[n] for n in seen)), wafers[name]
+        ours = priors.load("sputtering", "handbook").learn(lab).predict(test.alloys)
+        theirs = paper.generation(melt_spun, films, lab).likelihood(test.alloys, "sputtering")
+        median, low, high = ours.fwhm.T
+        figures[f"{name} after {' and '.join(seen) or 'no wafer'}"] = {
+            "default log-loss": round(score(ours.likelihood, test.glass).log_loss, 3),
+            "paper log-loss": round(score(theirs, test.glass).log_loss, 3),
+            "median FWHM error": round(np.median(np.abs(median - test.fwhm)), 3),
+            "within 90% interval": round(np.mean((low <= test.fwhm) & (test.fwhm <= high)), 2),
+        }
+    return figures
+
+
+def main(folder: Path) -> None:
+    handbook = public_handbook(folder)
+    ribbons, films = handbook["melt-spinning"], handbook["sputtering"]
+    melt_spun = paper.fit_melt_spun(ribbons)
+    ward_only = Forest.fit(ward_attributes(ribbons.alloys), ribbons.glass, paper.MELT_SPUN_TREES)
+
+    def without_theories(alloys: Alloys) -> np.ndarray:
+        return paper.stacked(ward_attributes(alloys), ward_only)
+
+    sputtering: dict[str, Learner] = {
+        "melt-spun forest as it is": lambda _: lambda a: ward_only.likelihood(ward_attributes(a)),
+        "process as an attribute": process_as_attribute(ribbons),
+        "separate forest": forest_on(ward_attributes),
+        "stacked": forest_on(without_theories),
+        "stacked with theories": learners.paper_films(melt_spun, NO_EVIDENCE),
+        "default": learners.default_films,
+    }
+    with_theories = paper.stacked(paper.attributes(films.alloys), melt_spun)
+    ternaries_only = ribbons[np.count_nonzero(ribbons.alloys.fraction, axis=1) == 3]
+    figures = {
+        "melt spinning": {
+            "paper": summary(learners.paper_ribbons(paper.MELT_SPUN_TREES), ribbons),
+            "default": summary(learners.default_ribbons, ribbons),
+            "default, without any binary": summary(learners.default_ribbons, ternaries_only),
+        },
+        "handbook sputtering": {name: summary(learn, films) for name, learn in sputtering.items()},
+        "wafers": on_wafers(folder, melt_spun, films),
+        "top attributes without theories": ranking(
+            without_theories(films.alloys), [*WARD_NAMES, *paper.STACKED_NAMES], films.glass
+        ),
+        "top attributes with theories": ranking(
+            with_theories, [*WARD_NAMES, *THEORY_NAMES, *paper.STACKED_NAMES], films.glass
+        ),
+    }
+    OUT.mkdir(exist_ok=True)
+    (OUT / "glass_accuracy.json").write_text(report := json.dumps(figures, indent=2))
+    print(report)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        typer.run(main)

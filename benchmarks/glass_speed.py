@@ -1,0 +1,128 @@
+"""The glass model's speed beside matminer with a scikit-learn forest, and a check of descriptors.
+
+pip install matminer
+python -m benchmarks.glass_speed PATH/TO/data/glass
+"""
+
+import json
+import time
+import tracemalloc
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typer
+from threadpoolctl import threadpool_limits
+
+from app.glass_priors import public_handbook, public_wafers
+from app.science.glass import maps, paper, priors, screening
+from app.science.glass.alloys import Alloys
+from app.science.glass.descriptors import THEORY_NAMES, WARD_NAMES
+from app.science.glass.evidence import Evidence, Handbook
+from app.science.glass.model import GlassModel
+
+OUT = Path(__file__).parent / "out"
+SYSTEMS = screening.ternaries(screening.PAPER_ELEMENTS)
+POINTS = screening.interior_at_percent(2)
+PEER_SYSTEMS = SYSTEMS[300::700]
+
+
+def cpu_s(job: Callable[[], Any]) -> float:
+    start = time.process_time()
+    job()
+    return round(time.process_time() - start, 3)
+
+
+def matminer_attributes(theories: bool) -> Callable[[Alloys], np.ndarray]:
+    from matminer.featurizers import composition as peer
+    from matminer.utils.data import MagpieData
+    from pymatgen.core import Composition
+
+    class Magpie(MagpieData):  # matminer asks for pymatgen's name of the electronegativity
+        def get_elemental_property(self, element: Any, name: str) -> float:
+            return super().get_elemental_property(element, name.replace("X", "Electronegativity"))
+
+    parts = [
+        peer.Stoichiometry(),
+        peer.ElementProperty.from_preset("magpie"),
+        peer.ValenceOrbital(props=["frac"]),
+        peer.IonProperty(Magpie(), fast=True),
+        *([peer.YangSolidSolution(), peer.AtomicPackingEfficiency()] if theories else []),
+    ]
+
+    def attributes(alloys: Alloys) -> np.ndarray:
+        made = map(Composition, alloys.compositions())
+        return np.array([[x for part in parts for x in part.featurize(one)] for one in made])
+
+    return attributes
+
+
+def cross_check(handbook: Handbook) -> dict[str, Any]:
+    random = np.random.default_rng(0)
+    many = [
+        dict(zip(random.choice(screening.PAPER_ELEMENTS, n, False), random.random(n), strict=True))
+        for n in (1, 2, 4, 4, 5) * 4
+    ]
+    alloys = Alloys.joined(handbook["melt-spinning"].alloys[::10], Alloys.of(many))
+    agree = np.isclose(paper.attributes(alloys), matminer_attributes(True)(alloys), 1e-6, 1e-6)
+    names = np.array([*WARD_NAMES, *THEORY_NAMES])
+    return {"alloys": len(alloys), "attributes that differ": names[~agree.all(axis=0)].tolist()}
+
+
+def peer_screen_s(handbook: Handbook) -> float:
+    """Ward's attributes alone and one forest, timed on a few ternaries and scaled to them all."""
+    ribbons, attributes = handbook["melt-spinning"], matminer_attributes(False)
+    ward = paper.attributes(ribbons.alloys)[:, : len(WARD_NAMES)]
+    forest = paper.random_forest(100).fit(ward, ribbons.glass)
+    alloys = screening.spread_over(PEER_SYSTEMS, POINTS)
+    taken_s = cpu_s(lambda: forest.predict_proba(attributes(alloys)))
+    return round(taken_s * len(SYSTEMS) / len(PEER_SYSTEMS))
+
+
+def simulated_spots(systems: int) -> Evidence:
+    """5,000 spots with smooth made-up widths. Only their number and spread matter here."""
+    random = np.random.default_rng(0)
+    points = random.dirichlet([2, 2, 2], 5000 // systems) * 100
+    alloys = screening.spread_over(SYSTEMS[:: len(SYSTEMS) // systems][:systems], points)
+    return Evidence.of_widths(alloys, 0.3 + 8 * alloys.fraction.prod(axis=1))
+
+
+def main(folder: Path) -> None:
+    warnings.simplefilter("ignore")
+    handbook, model = public_handbook(folder), priors.load("sputtering")
+    wafers, view = public_wafers(folder), maps.Slice(["Ni", "Nb", "Zr"], {})
+    crowded = model.learn(simulated_spots(100))
+
+    def screen(model: GlassModel) -> None:
+        list(screening.screen(model, SYSTEMS, screening.known_glasses(model, *handbook.values())))
+
+    figures: dict[str, Any] = {
+        "alloys screened": len(SYSTEMS) * len(POINTS),
+        "screen, s": cpu_s(lambda: screen(model)),
+        "screen after 100 simulated ternaries, s": cpu_s(lambda: screen(crowded)),
+        "map, s": cpu_s(lambda: maps.layers(model, view.alloys(view.points(2)))),
+        "retrain on the 3,875 real spots, s": cpu_s(
+            lambda: priors.load("sputtering", "handbook").learn(wafers)
+        ),
+    }
+    for systems in (4, 100):
+        spots = simulated_spots(systems)
+        name = f"retrain on 5,000 simulated spots in {systems} ternaries, s"
+        figures[name] = cpu_s(lambda spots=spots: model.learn(spots))
+    tracemalloc.start()
+    screen(model)
+    figures["screen's peak allocation, MB"] = round(tracemalloc.get_traced_memory()[1] / 1e6)
+    tracemalloc.stop()
+    figures["matminer and a forest, scaled to the screen, s"] = peer_s = peer_screen_s(handbook)
+    figures["times as fast"] = round(peer_s / figures["screen, s"])
+    figures["cross-check"] = cross_check(handbook)
+    OUT.mkdir(exist_ok=True)
+    (OUT / "glass_speed.json").write_text(report := json.dumps(figures, indent=2))
+    print(report)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        typer.run(main)

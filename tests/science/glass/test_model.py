@@ -1,0 +1,162 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from app.science.composition import parse_formula
+from app.science.glass import learners, paper, priors
+from app.science.glass.alloys import Alloys
+from app.science.glass.belief import Belief
+from app.science.glass.evidence import NO_EVIDENCE, Evidence
+from app.science.glass.storage import from_arrays, to_arrays
+from app.science.glass.validation import before_seeing, grouped, score, withheld
+
+HANDBOOK_ONLY = priors.load("sputtering", "handbook")
+
+
+def alloys(*formulas):
+    return Alloys.of([parse_formula(formula) for formula in formulas])
+
+
+@pytest.mark.parametrize(("unseen", "most"), [("CoVZr", 0.5), ("CoTiZr", 0.25), ("FeTiNb", 0.1)])
+def test_a_ternary_is_predicted_from_the_other_two(wafers, unseen, most):
+    others = Evidence.joined(*(spots for name, spots in wafers.items() if name != unseen))
+    spots = wafers[unseen]
+    prediction = HANDBOOK_ONLY.learn(others).predict(spots.alloys)
+    _, low, high = prediction.fwhm.T
+    assert score(prediction.likelihood, spots.glass).log_loss < most
+    assert np.mean((low <= spots.fwhm) & (spots.fwhm <= high)) > 0.85
+
+
+def test_melt_spun_systems_are_predicted_unseen(handbook):
+    assert grouped(learners.default_ribbons, handbook["melt-spinning"]).auc >= 0.88
+
+
+def test_the_shipped_priors_are_what_the_code_fits(handbook, wafers):
+    spots = Evidence.joined(*wafers.values())
+    rebuilt = priors.before_any_result(priors.Literature.fit(handbook), "sputtering").learn(spots)
+    shipped = priors.load("sputtering").likelihood(spots.alloys)
+    assert np.abs(rebuilt.likelihood(spots.alloys) - shipped).mean() < 0.01
+    assert priors.FILE.stat().st_size < 3e6
+
+
+def test_the_priors_own_wafers_are_not_counted_again(wafers):
+    model, spots = priors.load("sputtering"), wafers["CoVZr"]
+    assert model.learn(spots) is model
+    assert model.learn(replace(spots, fwhm=spots.fwhm + 0.01)) is model  # fitted anew
+    assert model.learn(spots[:1]) is model
+    assert model.learn(replace(spots, fwhm=spots.fwhm + 0.01)[:1]) is not model  # a new film
+    assert HANDBOOK_ONLY.learn(spots) is not HANDBOOK_ONLY
+
+
+def test_a_wafer_entered_twice_teaches_no_more(wafers):
+    spots, asked = wafers["CoVZr"], wafers["CoTiZr"].alloys
+    once = HANDBOOK_ONLY.learn(spots).likelihood(asked)
+    twice = HANDBOOK_ONLY.learn(Evidence.joined(spots, spots)).likelihood(asked)
+    assert twice == pytest.approx(once, abs=0.01)
+
+
+def test_learning_in_two_steps_is_like_learning_at_once(wafers):
+    first, second, asked = wafers["CoVZr"], wafers["FeTiNb"], wafers["CoTiZr"].alloys
+    at_once = HANDBOOK_ONLY.learn(Evidence.joined(first, second)).likelihood(asked)
+    in_steps = HANDBOOK_ONLY.learn(first).learn(second).likelihood(asked)
+    assert in_steps == pytest.approx(at_once, abs=0.05)
+
+
+def test_one_surprising_width_is_learned():
+    film, model = alloys("Ni50Nb30Al20"), priors.load("sputtering")
+    after = model.learn(Evidence.of_widths(film, [0.85])).predict(film)
+    assert model.likelihood(film) < 0.3 < 0.9 < after.likelihood
+    assert after.fwhm[0, 0] == pytest.approx(0.85, abs=0.08)
+
+
+def test_slips_do_not_mislead(wafers):
+    spots = wafers["CoVZr"]
+    slips = np.where(np.arange(len(spots)) % 20, spots.fwhm, np.resize([8.6, 1.4, 0.05], 1288))
+    clean = HANDBOOK_ONLY.learn(spots).likelihood(spots.alloys)
+    spoiled = HANDBOOK_ONLY.learn(Evidence.of_widths(spots.alloys, slips)).likelihood(spots.alloys)
+    assert np.abs(spoiled - clean).mean() < 0.02
+
+
+@pytest.mark.parametrize("process", ["sputtering", "melt-spinning"])
+@pytest.mark.parametrize(("formula", "glass"), [("Co60Zr40", False), ("Cu50Ta50", True)])
+def test_a_label_moves_the_likelihood_its_way(process, formula, glass):
+    model, alloy = priors.load(process, "handbook"), alloys(formula)
+    change = model.learn(Evidence.of_labels(alloy, [glass])).likelihood(alloy) - model.likelihood(
+        alloy
+    )
+    assert (change if glass else -change) > 0.1
+
+
+def test_labels_alone_map_a_wafer(wafers):
+    spots = wafers["CoVZr"]
+    model = HANDBOOK_ONLY.learn(Evidence.of_labels(spots.alloys, spots.glass))
+    assert score(model.likelihood(spots.alloys), spots.glass).accuracy > 0.88
+
+
+def test_the_likelihood_follows_the_labs_threshold():
+    film = alloys("Ni60Nb40")
+    median = priors.load("sputtering").predict(film).fwhm[0, 0]
+    assert priors.load("sputtering", glass_fwhm=median).likelihood(film) == pytest.approx(0.5)
+
+
+def test_melt_spinning_knows_what_nobody_would_try():
+    model = priors.load("melt-spinning")
+    assert model.likelihood(alloys("Fe80B20", "Cu50Zr50", "Pd40Ni40P20")).min() > 0.9
+    assert model.likelihood(alloys("Zr", "Ca56Fe32Ta12", "TaNbHfZrTi", "Mo50W50")).max() < 0.1
+
+
+def test_far_from_known_until_measured():
+    model, asked = priors.load("sputtering"), alloys("Cu50Zr50", "KCs", "Zr40Cu40Xe20")
+    assert model.far_from_known(asked).tolist() == [False, True, True]
+    assert not model.learn(Evidence.of_widths(asked, [0.6] * 3)).far_from_known(asked).any()
+
+
+def test_a_stored_belief_predicts_the_same(wafers):
+    model, asked = HANDBOOK_ONLY.learn(wafers["CoVZr"]), wafers["CoTiZr"].alloys
+    loaded = replace(model, belief=from_arrays(Belief, to_arrays(model.belief, "b"), "b"))
+    assert (loaded.likelihood(asked) == model.likelihood(asked)).all()
+    assert model.likelihood(asked[:3]) == pytest.approx(model.likelihood(asked)[:3], abs=1e-3)
+
+
+def test_the_stored_forest_is_scikit_learns(handbook):
+    films = handbook["sputtering"]
+    inputs, asked = paper.attributes(films.alloys), paper.attributes(alloys("CoVZr", "Fe80B20"))
+    expected = paper.random_forest(20).fit(inputs, films.glass).predict_proba(asked)[:, 1]
+    assert paper.Forest.fit(inputs, films.glass, 20).likelihood(asked) == pytest.approx(expected)
+
+
+def test_the_papers_second_generation_beats_its_first(handbook, wafers):
+    melt_spun, spots = paper.fit_melt_spun(handbook["melt-spinning"], 30), wafers["CoTiZr"]
+    first, second = (
+        score(model.likelihood(spots.alloys, "sputtering"), spots.glass).log_loss
+        for lab in (NO_EVIDENCE, wafers["CoVZr"])
+        for model in [paper.generation(melt_spun, handbook["sputtering"], lab)]
+    )
+    assert second < 0.6 < 1 < first
+    assert len(paper.thinned(Evidence.joined(*wafers.values()))) == 3 * 70
+
+
+def test_a_ternary_is_withheld_with_its_edges():
+    masks = withheld(alloys("CoVZr", "CoZr", "CoTiZr", "Co33V33Zr33O1", "CuNi"), folds=10)
+    assert {tuple(np.flatnonzero(mask)) for mask in masks} == {(0, 1, 3), (1, 2), (4,)}
+
+
+def test_scores_match_scikit_learns():
+    from sklearn import metrics
+
+    random = np.random.default_rng(0)
+    likelihood = random.uniform(0.1, 0.9, 300).round(1)
+    glass = random.random(300) < likelihood
+    found = score(likelihood, glass)
+    assert found.auc == pytest.approx(metrics.roc_auc_score(glass, likelihood))
+    assert found.log_loss == pytest.approx(metrics.log_loss(glass, likelihood))
+
+
+def test_a_wafer_is_scored_by_what_came_before_it(wafers):
+    spots = Evidence.joined(wafers["CoVZr"], wafers["CoTiZr"])
+    batches = np.split(np.arange(len(spots)), [len(wafers["CoVZr"])])
+    first, second = before_seeing(learners.from_prior(HANDBOOK_ONLY), spots, batches)
+    blind = score(HANDBOOK_ONLY.likelihood(wafers["CoVZr"].alloys), wafers["CoVZr"].glass)
+    assert first == blind
+    assert second.log_loss < 0.35

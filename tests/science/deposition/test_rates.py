@@ -86,8 +86,9 @@ def test_a_new_target_keeps_what_is_known_of_the_other_guns(metal):
     assert miss(rates.fit(guns, [*RUNS, run_of(guns, dialled(60, 120, 60), 99)]), USUAL) < 1.5
 
 
-def test_a_wild_run_is_discounted_and_its_gun_named():
-    fitted = rates.fit(GUNS, [*RUNS, scaled(run_of(GUNS, USUAL, 99), "Fe", 0.25)])
+@pytest.mark.parametrize("factor", [4, 0.25, 1e-3, 1e-300])
+def test_a_wild_run_is_discounted_and_its_gun_named(factor):
+    fitted = rates.fit(GUNS, [*RUNS, scaled(run_of(GUNS, USUAL, 99), "Fe", factor)])
     assert miss(fitted, USUAL) < 1
     [wild] = fitted.wild_runs
     assert (wild.sample_id, wild.gun) == (99, "G2")

@@ -9,6 +9,7 @@ import numpy as np
 from app.science.composition import mean_difference
 from app.science.deposition.chamber import Estimate, Gun, Run
 from app.science.deposition.dials import fractions
+from app.science.deposition.physics import GASES
 from app.science.deposition.rates.evidence import lit_targets
 from app.science.deposition.rates.fitted import draw, read, shares_of
 from app.science.deposition.rates.fitting import Problem
@@ -60,7 +61,8 @@ def held_out(
 def _check(guns: Sequence[Gun], problem: Problem, posterior: Posterior, row: int) -> Check:
     run = problem.runs[row]
     targets = lit_targets(guns, run)
-    elements = list(dict.fromkeys(e for t in targets for e in t if e not in run.substrate))
+    unread = run.substrate | GASES.difference(run.film or {})
+    elements = list(dict.fromkeys(e for target in targets for e in target if e not in unread))
     made_of = np.array([[target.get(e, 0) for e in elements] for target in targets])
     log_rates = problem.expected[row] + posterior.fitted[row]
     log_rates = np.where(made_of.any(axis=1), log_rates, -np.inf)

@@ -10,6 +10,7 @@ from app.science.deposition.chamber import Gun, Run
 from app.science.deposition.physics import molar_volume_cm3
 
 TAIL_DOF = 3.0  # of the Student-t scatter in a gun's rate from run to run
+DETECTION_AT_PERCENT = 0.2  # a smaller reading says only that there is next to none
 THICKNESS_SD = 0.05  # relative
 QUARTZ_SD = 0.03
 
@@ -42,7 +43,8 @@ class Evidence:
             if measurements:
                 table[r, : len(measurements)] = measurements
         value, sd, relative, quartz = np.moveaxis(table[..., :4], -1, 0)
-        sd = np.where(relative, reading_sd(value) / value, sd)
+        value = np.where(relative, value.clip(DETECTION_AT_PERCENT), value)
+        sd = np.where(relative, (reading_sd(value) / value).clip(max=0.4), sd)
         return cls(table[..., 4:], np.log(value), sd**2, relative, quartz)
 
     def __getitem__(self, runs: list[int]) -> "Evidence":

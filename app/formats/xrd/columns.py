@@ -30,6 +30,9 @@ def read(data: bytes) -> Scan:
     header = [line for line in lines[:start] if re.search(r"[^\W\d]", line)]
     values = _values(lines, start)
     x, intensity, axis = _pick(values, header)
+    half = len(x) // 2
+    if np.array_equal(values[:half], values[half:]):  # a script that appends, run twice
+        x, intensity = x[:half], intensity[:half]
     steps = np.diff(x[np.isfinite(x)])
     if (steps > 0).any() == (steps < 0).any():
         raise BadInput(
@@ -106,5 +109,9 @@ def _pick(values: Array, header: list[str]) -> tuple[Array, Array, Axis | None]:
             f"It is unclear which of the {width} columns are the pattern. Name one “2theta” or "
             "“Q (1/A)” and one “intensity”, or leave the others out."
         )
-    # Fit2D names the axes on a line each; Origin puts the units under the names.
-    return values[:, 0], values[:, 1], axis_in(" ".join(header[-2:]))
+    above, last = ["", "", *header][-2:]
+    if names_intensity(last):  # Fit2D names the axes on a line each
+        last = above
+    elif len(re.split(r"[\t,;]", above)) == width:  # Origin puts the units under the names
+        last = " ".join(re.split(r"[\t,;]", line)[0] for line in (above, last))
+    return values[:, 0], values[:, 1], axis_in(last)

@@ -49,7 +49,12 @@ class Decomposition:
 
         halo = broad.at(problem.q)
         gain = beyond(5, problem.intensity) - self.chi_square
-        return beyond(3, halo) > 5**2 and gain > 0.1 * beyond(5, halo)
+        # A lone peak rises half its height above the chord between its half-height points.
+        across = broad.q + broad.fwhm * np.array([-0.5, 0, 0.5])
+        arch = np.interp(across, problem.q, problem.intensity - self.miss) @ [-0.5, 1, -0.5]
+        return (
+            beyond(3, halo) > 5**2 and gain > 0.1 * beyond(5, halo) and arch > 0.05 * broad.height
+        )
 
 
 def decompose(
@@ -76,7 +81,13 @@ def decompose(
 
 
 def _best(guess: Guess, substrates: Sequence[Sequence[Hump]]) -> Decomposition:
-    fits = [_fit(guess, humps) for humps in substrates]
+    # A first pass with wide error bars, in which the priors keep each peak in its own place.
+    posed = [pose(guess, humps) for humps in substrates]
+    highest = max(start[: -DEGREE - 1 : 4].max() for _, start in posed)
+    wide = np.hypot(guess.sigma, 0.03 * max(guess.tallest, highest / 3))
+    fits = [solve(replace(problem, sigma=wide), start, tolerance=0.03) for problem, start in posed]
+    least = min(fit.surprise for fit in fits)
+    fits = [_again(fit, guess.sigma) for fit in fits if fit.surprise < least + 20]
     misfit = min(fit.misfit for fit in fits)
     if misfit > 1.3:
         # No model follows the data to within their noise. A fit that tried would bend the
@@ -84,10 +95,14 @@ def _best(guess: Guess, substrates: Sequence[Sequence[Hump]]) -> Decomposition:
         most = max(1, 0.08 * guess.tallest / np.median(guess.sigma))
         sigma = guess.sigma * min(1.3 * (misfit / 1.3) ** 1.5, most)
         near = [fit for fit in fits if fit.misfit < 1.5 * misfit]
-        fits = [solve(replace(fit.problem, sigma=sigma), fit.parameters) for fit in near]
+        fits = [_again(fit, sigma) for fit in near]
     best = min(fits, key=lambda fit: fit.surprise)
     background = Legendre(best.parameters[-DEGREE - 1 :], guess.q[[0, -1]])
     return Decomposition(best, len(guess.lines), background, guess.sigma)
+
+
+def _again(fit: Solution, sigma: Array) -> Solution:
+    return replace(solve(replace(fit.problem, sigma=sigma), fit.parameters), start=fit.start)
 
 
 def _guess(pattern: Pattern, variance: Array, window: tuple[float, float]) -> Guess:
@@ -148,11 +163,3 @@ def _binned(
     # Peaks follow no formula exactly, least of all lines, which may tower over the film's peak.
     shape_error = SHAPE_ERROR * tallest + sum(0.03 * line.at(x) for line in lines)
     return x, y, np.sqrt(total / points + shape_error**2)
-
-
-def _fit(guess: Guess, humps: Sequence[Hump]) -> Solution:
-    problem, start = pose(guess, humps)
-    # A first pass with wide error bars, in which the priors keep each peak in its own place.
-    slack = 0.03 * max(guess.tallest, start[: -DEGREE - 1 : 4].max() / 3)
-    rough = solve(replace(problem, sigma=np.hypot(guess.sigma, slack)), start)
-    return replace(solve(problem, rough.parameters), start=start)

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.errors import BadInput
 from app.science.diffraction.decompose import Decomposition, decompose
-from app.science.diffraction.model import Peak
+from app.science.diffraction.model import Peak, Solution
 from app.science.diffraction.pattern import (
     FEWEST_POINTS,
     Array,
@@ -26,7 +26,8 @@ Window = tuple[float, float]
 WINDOW: Window = (2.15, 3.3)
 MARGINS = (0.7, 0.9)  # data below and above the window that pin the background down
 WIDEST_HALO = 1.6  # 1/Å; anything wider is a bend in the background
-SHAPE_UNCERTAINTY = 0.025  # of a width: what a true Voigt peak loses by being fitted as a sum
+# What a true Voigt peak's width loses by being fitted as a sum; more if humps can take its feet.
+SHAPE_UNCERTAINTY, SHAPE_UNCERTAINTY_AMONG_HUMPS = 0.02, 0.04
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Curves:
     background: Array
     film: list[Peak]  # the reported one first
     substrate: list[Peak]
+    solution: Solution  # on binned data, scaled to a highest point of one
 
 
 @dataclass(frozen=True)
@@ -95,11 +97,13 @@ def fit_pattern(pattern: Pattern, window: Window = WINDOW, blank: Pattern | None
         parts.background(data.q) * unit,
         film=[drawn[i] for i in sorted(own, key=lambda i: i != index)],
         substrate=[peak for i, peak in enumerate(drawn) if i not in own],
+        solution=parts.solution,
     )
     if reason:
         return Fit(reason=reason, curves=curves)
     peak = peaks[index]
-    sd = math.hypot(parts.solution.uncertainties()[index].fwhm, SHAPE_UNCERTAINTY * peak.fwhm)
+    share = SHAPE_UNCERTAINTY_AMONG_HUMPS if peaks[1 + parts.lines :] else SHAPE_UNCERTAINTY
+    sd = math.hypot(parts.solution.uncertainties()[index].fwhm, share * peak.fwhm)
     doubts = _doubts(parts, index, sd, data, int(spiked.sum()))
     return Fit(peak.q, peak.fwhm, sd, doubts=doubts, curves=curves)
 
@@ -119,7 +123,9 @@ def _first_peak(parts: Decomposition, window: Window, level: float) -> tuple[int
     """Which peak to report, or why none. A Bragg peak outranks the halo that it stands on."""
     low, high = window
     peaks = parts.solution.peaks
-    broad, humps = peaks[0], peaks[1 + parts.lines :]
+    broad, q = peaks[0], parts.solution.problem.q
+    # A hump is as high as the part of it that was scanned.
+    humps = [hump._replace(height=hump.at(q).max()) for hump in peaks[1 + parts.lines :]]
     lines = [i for i in range(1, 1 + parts.lines) if not crystal_line(peaks[i])]
     tallest = max(peaks[i].height for i in [0, *lines] if i == 0 or low <= peaks[i].q <= high)
     faintest = max([0.015 * level, *(0.03 * hump.height for hump in humps)])
@@ -141,9 +147,7 @@ def _first_peak(parts: Decomposition, window: Window, level: float) -> tuple[int
         )
     if not low < broad.q < high or broad.fwhm > WIDEST_HALO:
         return 0, f"No peak has its centre {where}. Change the window if the film's lies outside."
-    if broad.q - broad.fwhm / 2 < parts.background.domain[0] or (
-        broad.q + broad.fwhm / 2 > parts.background.domain[1]
-    ):
+    if min(broad.q - q[0], q[-1] - broad.q) < broad.fwhm / 2:
         return 0, "The scan ends before the peak has fallen to half its height. Scan a wider range."
     # Crystals show outside the window too, unless the operator has moved it to leave them out.
     sharp = [i for i in lines if peaks[i].fwhm < 0.12 and window == WINDOW]

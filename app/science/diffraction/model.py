@@ -98,7 +98,7 @@ class Solution:
         return [Peak(*sd[i : i + 4].tolist()) for i in range(0, 4 * len(self.peaks), 4)]
 
 
-def solve(problem: Problem, start: Array) -> Solution:
+def solve(problem: Problem, start: Array, tolerance: float = 1e-3) -> Solution:
     """Levenberg-Marquardt; a parameter that presses on a bound sits the step out."""
     mean, sd, low, high = np.array(problem.beliefs).T
     precision, weight = sd**-2.0, 1 / problem.sigma
@@ -125,7 +125,7 @@ def solve(problem: Problem, start: Array) -> Solution:
         gain = cost - outcome[0]
         if gain > 0:
             best, (cost, residual, jacobian) = trial, outcome
-        if abs(gain) < 0.05 + 1e-3 * cost and damping < 2e-3:
+        if abs(gain) < tolerance * (50 + cost) and damping < 2e-3:
             converged = True
             break
         damping = damping / 6 if gain > -1e-6 else max(damping * 8, 1e-4)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.floating]
+Array = NDArray[np.float64]
 
 FEWEST_POINTS = 25  # for a fit
 
@@ -87,7 +87,7 @@ def spikes(pattern: Pattern, variance: Array) -> NDArray[np.bool_]:
     jump = np.abs(pattern.intensity - near)
     sigma = np.sqrt(variance)
     disturbed = np.maximum(np.abs(near - far), np.abs(y[1:-3] - y[3:-1]) / 2)
-    return (jump > 7 * sigma) & (disturbed < 3 * sigma) & (disturbed < 0.3 * jump)
+    return (jump > 7 * sigma) & (disturbed < np.clip(3 * sigma, 0.03 * jump, 0.3 * jump))
 
 
 def _running_mean(y: Array, points: int) -> Array:

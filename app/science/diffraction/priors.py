@@ -42,7 +42,7 @@ def pose(guess: Guess, humps: Sequence[Hump]) -> tuple[Problem, Array]:
     humps = [hump for hump in humps if not low < hump.q.mean < high]
     peaks = [guess.broad, *guess.lines, *(_hump_start(hump, guess) for hump in humps)]
 
-    basis = legendre.legvander(np.interp(q, q[[0, -1]], [-1, 1]), DEGREE).T
+    basis = legendre.legvander(np.interp(q, q[[0, -1]], [-1, 1]), DEGREE).T.astype(float)
     shapes = np.vstack([*(peak._replace(height=1).at(q) for peak in peaks), basis[:2]])
     weighted = shapes / guess.sigma**2
     ridge = np.diag([(0.01 / np.median(guess.sigma)) ** 2] * len(peaks) + [0, 0])
@@ -51,10 +51,13 @@ def pose(guess: Guess, humps: Sequence[Hump]) -> tuple[Problem, Array]:
     )
     peaks = [p._replace(height=max(h, 0.05 * tallest)) for p, h in zip(peaks, heights, strict=True)]
 
+    # The halo must not share one peak with a line, which would then come out too narrow.
+    line_fwhm = max((p for p in guess.lines if low <= p.q <= high), default=Peak(0, 0, 0, 0)).fwhm
+    halo_fwhm = HALO_FWHM._replace(low=max(HALO_FWHM.low, 2.5 * line_fwhm))
     beliefs = [
         Belief(0, 10 * tallest, 0),
         Belief(guess.broad.q, 1, low, high),
-        HALO_FWHM,
+        halo_fwhm,
         FILM_SHAPE,
     ]
     for line in guess.lines:

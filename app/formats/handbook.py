@@ -50,7 +50,7 @@ def _report(row: Row) -> tuple[Process, Key, bool]:
     cells = [cell for cell in row.cells if cell]
     processes, verdicts = _PROCESS.keys() & _words(row), _IS_GLASS.keys() & _words(row)
     formula = [cell for cell in cells if cell.lower() not in processes | verdicts]
-    if not (len(processes) == len(verdicts) == len(formula) == 1):
+    if not (formula and len(processes) == len(verdicts) == 1):
         raise BadInput(f"Row {row.number} should hold {_EXPECTED}.", "file")
     try:
         composition = parse_formula(formula[0])

@@ -23,6 +23,7 @@ def test_the_published_file_has_the_papers_counts():
     "saved",
     [
         SMALL.encode(),
+        SMALL.replace("\n", " remark\n").encode(),
         SMALL.replace("\n", "\r\n\r\n").encode("utf-16"),
         ("Glass reports\n" + SMALL.replace(" ", ";").replace(".", ",")).encode(),
         SMALL.replace(" ", "\t").replace("AM", "am").replace("melt", "Melt").encode(),

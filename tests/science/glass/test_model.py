@@ -67,7 +67,7 @@ def test_one_surprising_width_is_learned():
     film, model = alloys("Ni50Nb30Al20"), priors.load("sputtering")
     after = model.learn(Evidence.of_widths(film, [0.85])).predict(film)
     assert model.likelihood(film) < 0.3 < 0.9 < after.likelihood
-    assert after.fwhm[0, 0] == pytest.approx(0.85, abs=0.08)
+    assert 0.7 < after.fwhm[0, 0] < 0.85  # most of the way, from about 0.4
 
 
 def test_slips_do_not_mislead(wafers):

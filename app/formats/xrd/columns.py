@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from app.formats.xrd.scan import EXPORT_ADVICE, MOST_POINTS, Axis, Scan
 from app.science.diffraction.pattern import Array
 
 LONGEST_HEADER = 2_000  # lines
-_NUMERIC_LINE = re.compile(r"[-+−\d.,;|eE\s\"]+")
 _GAPS = {"", "nan", "-nan", "inf", "-inf", "na", "n/a", "#n/a"}
 
 
@@ -31,7 +31,9 @@ def read(data: bytes) -> Scan:
     values = _values(lines, start)
     x, intensity, axis = _pick(values, header)
     half = len(x) // 2
-    if np.array_equal(values[:half], values[half:]):  # a script that appends, run twice
+    if np.array_equal(
+        values[:half], values[half:], equal_nan=True
+    ):  # a script that appends, run twice
         x, intensity = x[:half], intensity[:half]
     steps = np.diff(x[np.isfinite(x)])
     if (steps > 0).any() == (steps < 0).any():
@@ -52,14 +54,18 @@ def _first_row(lines: list[str]) -> int:
     """Where five rows of numbers begin. Fit2D's line with the count of points is not one."""
     run: list[int] = []
     for at, line in enumerate(lines[:LONGEST_HEADER]):
-        numeric = re.sub(r"(?i)nan", "0", line)
-        if _NUMERIC_LINE.fullmatch(numeric) and re.search(r"\d\.?[\s,;|\"]+[-+−.]?\d", numeric):
+        if _starts_with_two_numbers(line):
             run.append(at)
             if len(run) == 5:
                 return run[0]
         elif re.search(r"[^\W\d]", line) and not (run and re.match(r"\s*\d", line)):
             run.clear()
     raise BadInput(f"This file has no columns of numbers. {EXPORT_ADVICE}")
+
+
+def _starts_with_two_numbers(line: str) -> bool:
+    words = re.findall(r'[^\s,;|"]+', line[:300].replace("nan", "0"))
+    return len(words) > 1 and is_number(words[0]) and is_number(words[1])
 
 
 def _values(lines: list[str], start: int) -> Array:
@@ -75,36 +81,42 @@ def _values(lines: list[str], start: int) -> Array:
     rows = table.rows
     while rows and not is_number(rows[-1].cells[0]):  # a footer
         rows.pop()
-    width = len(rows[0].cells)
-    return np.array([_row(row, start, width, table.decimal_mark) for row in rows])
+    if not rows:
+        raise BadInput(f"The columns cannot be told apart. {EXPORT_ADVICE}")
+    # No position runs into thousands, so the mark in 20,015 is a decimal one.
+    mark = table.decimal_mark or ("," if any("," in row.cells[0] for row in rows) else ".")
+    numeric = [is_number(cell) or cell.lower() == "nan" for cell in rows[0].cells]
+    return np.array([_row(row, start, numeric, mark) for row in rows])
 
 
-def _row(row: Row, lines_above: int, width: int, mark: str) -> list[float]:
+def _row(row: Row, lines_above: int, numeric: list[bool], mark: str) -> list[float]:
     try:
-        if len(row.cells) > width:
-            raise BadInput(f"It has {len(row.cells)} cells, and the first row has {width}.")
-        cells = row.cells + [""] * (width - len(row.cells))
-        return [math.nan if cell.lower() in _GAPS else number(cell, mark) for cell in cells]
+        if any(map(is_number, row.cells[len(numeric) :])):
+            raise BadInput("It has more numbers than the first row.")
+        return [
+            number(cell, mark) if wanted and cell.lower() not in _GAPS else math.nan
+            for wanted, cell in zip(numeric, chain(row.cells, repeat("")), strict=False)
+        ]
     except BadInput as error:
         raise BadInput(f"Line {row.number + lines_above}: {error}") from error
 
 
 def _pick(values: Array, header: list[str]) -> tuple[Array, Array, Axis | None]:
     """Position and intensity: the columns so named, or else the first two."""
-    width = values.shape[1]
-    if width < 2:
-        raise BadInput(f"This file has one column. {EXPORT_ADVICE}")
+    width, filled = values.shape[1], np.flatnonzero(np.isfinite(values).any(axis=0)).tolist()
+    if len(filled) < 2:
+        raise BadInput(f"This file has one column of numbers. {EXPORT_ADVICE}")
     for separator in (r"[\t,;|]", r"\s{2,}", r"\s+"):
         names = re.split(separator, header[-1].lstrip("#! ").rstrip("\t,; ")) if header else []
         positions = [i for i, name in enumerate(names) if names_position(name)]
         if len(names) == width and positions:
             x = positions[0]
-            others = [i for i in range(width) if i not in positions and names[i].strip()]
+            others = [i for i in filled if i not in positions and names[i].strip()]
             named = [i for i in others if names_intensity(names[i])]
-            if len(named) == 1 or (others and width <= 3):
+            if len(named) == 1 or (others and len(filled) <= 3):
                 return values[:, x], values[:, (named or others)[0]], axis_in(names[x])
     numbered = values[0, 0] in (0, 1) and np.all(np.diff(values[:, 0]) == 1)
-    if width > 3 or (width == 3 and numbered):
+    if len(filled) > 3 or (len(filled) == 3 and numbered):
         raise BadInput(
             f"It is unclear which of the {width} columns are the pattern. Name one “2theta” or "
             "“Q (1/A)” and one “intensity”, or leave the others out."
@@ -114,4 +126,4 @@ def _pick(values: Array, header: list[str]) -> tuple[Array, Array, Axis | None]:
         last = above
     elif len(re.split(r"[\t,;]", above)) == width:  # Origin puts the units under the names
         last = " ".join(re.split(r"[\t,;]", line)[0] for line in (above, last))
-    return values[:, 0], values[:, 1], axis_in(last)
+    return values[:, filled[0]], values[:, filled[1]], axis_in(last)

@@ -11,7 +11,7 @@ from app.formats.xrd import READERS, containers, read_scan
 from tests.needs import shared_data
 
 X = np.arange(20, 50, 1.25)
-Y = 1000.5 + 7 * np.arange(len(X))
+Y = 100.5 + 7 * np.arange(len(X))
 
 
 def text(header="", row="{x} {y}", footer=""):
@@ -69,6 +69,8 @@ def test_instrument_files(name, axis, wavelength, points, first):
         text(row='"{x}","{y}",', footer="End of scan"),
         text(row="{x} {y}\n"),
         text() * 2,
+        text("2theta,,I,note", "{x},,{y},ok"),
+        text(row="{x:.3f};{y:.3f}").replace(".", ","),
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -128,7 +130,7 @@ def test_uxd_with_counts_alone():
         ("a.bin", bytes(range(256)), "Export the scan"),
         ("a.xy", b"", "no columns"),
         ("a.xy", (text() + text(row="{x} 5")).encode(), "one way"),
-        ("a.xy", text().replace("1070.5", "1O70").encode(), "Line 12"),
+        ("a.xy", text().replace("170.5", "17O").encode(), "Line 12"),
         ("a.xy", text(row="{i} {x} {y}").encode(), "unclear which"),
         ("a.xy", text("# 2th_rad I").encode(), "neither Q nor"),
         ("a.xrdml", xrdml("", scans=2), "2 scans"),

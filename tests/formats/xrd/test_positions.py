@@ -1,0 +1,42 @@
+import pytest
+
+from app.errors import BadInput
+from app.formats.xrd.positions import match_files, read_positions
+
+PLACES = [(-1.5, 0), (0, 3), (1.5, 6)]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "spot,x_mm,y_mm,Y\n1,-1.5,0,40\n2,0,3,41\n3,1.5,6,42",
+        "Wafer 9\n\nY;Spot No.;X (cm);Y (cm)\n40;001;-0,15;0\n41;002;0;0,3\n\n42;003;0,15;0,6",
+        "file\tx (µm)\ty (µm)\nW2_t30_0001_1D.csv\t-1500\t0\nw2_t30_0002_1d\t0\t3000\n"
+        "C:\\data\\W2_t30_0003_1D.csv\t1500\t6000",
+    ],
+)
+def test_files_find_their_places(table):
+    names = [f"scans/W2_t30_{spot:04d}_1D.csv" for spot in (3, 1, 4, 2)]
+    found = match_files(names, read_positions(table.encode()))
+    assert found == [PLACES[2], PLACES[0], None, PLACES[1]]
+
+
+def test_two_changing_numbers_are_not_guessed_between():
+    positions = read_positions(b"spot,x,y\n1,0,0\n2,3,0")
+    with pytest.raises(BadInput, match="More than one number"):
+        match_files(["row1_col2.xy", "row2_col1.xy"], positions)
+
+
+@pytest.mark.parametrize(
+    ("table", "says"),
+    [
+        ("x,y\n1,2", "needs the columns"),
+        ("spot,x,y\n1,0,0\n1,3,0", "Row 3: “1” already"),
+        ("spot,x,y\n1,0", "Row 2"),
+        ("spot,x,y\n1,12000,0", "Give the unit"),
+    ],
+)
+def test_bad_tables_name_the_cause(table, says):
+    with pytest.raises(BadInput, match=says) as error:
+        read_positions(table.encode())
+    assert error.value.field == "positions"

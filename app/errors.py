@@ -1,17 +1,38 @@
 """The ways in which a request can be wrong. Each message is written for the person who sent it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-class BadInput(ValueError):
-    """Input that cannot be used. `field` is a dotted path to the culprit, where there is one."""
+
+class Refusal(Exception):
+    """`field` is a dotted path to the culprit in the request, where there is one."""
 
     def __init__(self, message: str, field: str = "") -> None:
         super().__init__(message)
         self.field = field
 
 
-class NotFound(LookupError):
+class BadInput(Refusal, ValueError):
+    """Input that cannot be used."""
+
+
+class NotFound(Refusal):
     """No such record."""
 
 
-class Conflict(Exception):
+class Conflict(Refusal):
     """The record changed under the sender, or is in a state that rules the request out."""
+
+
+class SlowDown(Refusal):
+    """Too many wrong passwords."""
+
+
+@contextmanager
+def within(path: str) -> Iterator[None]:
+    """Say that any refusal raised in this block is about a part of the request."""
+    try:
+        yield
+    except Refusal as refusal:
+        refusal.field = f"{path}.{refusal.field}".strip(".")
+        raise

@@ -1,0 +1,96 @@
+"""The properties that the lab has defined, and values of them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+from typing import Any, Literal
+
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.errors import BadInput
+from app.lab.database import author
+from app.lab.fields import Entry, Line, Name, Number
+from app.lab.tables.base import Json
+from app.lab.tables.samples import Property
+from app.science.units import convert
+
+BUILT_IN = {
+    "shc": "(ħ/2e)/(Ω cm)",
+    "conductivity": "1/(Ω cm)",
+    "resistivity": "µΩ cm",
+    "sha": "",
+    "thickness": "nm",
+    "shc_no_vertex": "(ħ/2e)/(Ω cm)",
+    "conductivity_no_vertex": "1/(Ω cm)",
+}
+
+
+class PropertyIn(Entry):
+    name: Name
+    unit: Line = ""
+
+
+class PropertyValueIn(Entry):
+    kind: Literal["property"]
+    name: Name
+    value: Number
+    uncertainty: Number | None = Field(None, ge=0, description="One standard deviation.")
+    unit: Line | None = Field(None, description="By default, the unit that the property has.")
+
+
+def every(db: Session) -> list[Property]:
+    return list(db.scalars(select(Property).order_by(Property.id)))
+
+
+def by_name(db: Session) -> dict[str, Property]:
+    """For `named`: letter case does not make another property."""
+    return {found.name.casefold(): found for found in every(db)}
+
+
+def named(known: Mapping[str, Property], name: str, field: str = "name") -> Property:
+    if name.casefold() not in known:
+        raise BadInput(f"No property is called “{name}”. Define it first.", field)
+    return known[name.casefold()]
+
+
+def define(db: Session, entry: PropertyIn) -> Property:
+    """Add a property. Defining one again with the same unit changes nothing."""
+    if known := by_name(db).get(entry.name.casefold()):
+        if known.unit != entry.unit:
+            raise BadInput(f"“{known.name}” is already defined, in “{known.unit}”.", "name")
+        return known
+    db.add(added := Property(name=entry.name, unit=entry.unit, created_by=author(db)))
+    db.flush()
+    return added
+
+
+def define_built_in(db: Session) -> None:
+    for name in [name for name in BUILT_IN if name not in by_name(db)]:
+        define(db, PropertyIn(name=name, unit=BUILT_IN[name]))
+
+
+def result_of(entry: PropertyValueIn, defined: Property) -> Json:
+    """The value and its uncertainty in the property's own unit."""
+    unit = entry.unit or defined.unit
+    return {
+        "value": convert(entry.value, unit, defined.unit),
+        "uncertainty": entry.uncertainty and convert(entry.uncertainty, unit, defined.unit),
+    }
+
+
+def best(measurements: Sequence[Mapping[str, Any]]) -> Json:
+    """Each property's mean over its repeats, with the uncertainty of that mean if all state one."""
+    repeats = defaultdict(list)
+    for measurement in measurements:
+        repeats[measurement["name"]].append(measurement["result"])
+    summary = {}
+    for name, results in repeats.items():
+        stated = [result["uncertainty"] for result in results]
+        summary[name] = {
+            "value": fmean([result["value"] for result in results]),
+            "uncertainty": None if None in stated else math.hypot(*stated) / len(stated),
+        }
+    return summary

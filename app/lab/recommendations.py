@@ -1,0 +1,112 @@
+"""Picks, from the moment that a model proposes them until they are made or dismissed."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, field
+from datetime import timedelta
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session, aliased
+
+from app.errors import Conflict
+from app.lab import revisions
+from app.lab.database import author
+from app.lab.fields import Entry, Name
+from app.lab.tables.base import Json, get, now
+from app.lab.tables.campaigns import PickStatus, Recommendation
+from app.lab.tables.samples import Sample
+from app.science.composition import Composition
+
+_UNUSED_PICKS_KEPT = timedelta(days=180)
+_recipe = aliased(Recommendation)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    at_percent: Composition
+    reason: str  # a plain sentence on why this was picked
+    prediction: Json = field(default_factory=dict)
+    chamber_id: int | None = None
+    guns: Json | None = None
+    origin_id: int | None = None  # the pick that this recipe is for
+
+
+class Dismissal(Entry):
+    reason: Name
+
+
+def of(db: Session, campaign_id: int, *statuses: PickStatus) -> list[Recommendation]:
+    """A campaign's picks in these states: the latest round first, and its best first."""
+    picks = select(Recommendation).filter_by(campaign_id=campaign_id)
+    picks = picks.where(Recommendation.status.in_(statuses))
+    return list(db.scalars(picks.order_by(Recommendation.revision.desc(), Recommendation.rank)))
+
+
+def replace(db: Session, campaign_id: int, revision: int, proposals: Sequence[Proposal]) -> None:
+    """Put a new round in place of the picks that nobody took."""
+    own = Recommendation.campaign_id == campaign_id
+    db.execute(
+        update(Recommendation)
+        .where(own, Recommendation.status == "proposed")
+        .values(status="superseded")
+    )
+    db.execute(
+        delete(Recommendation).where(
+            own,
+            Recommendation.status == "superseded",
+            Recommendation.created_at < now() - _UNUSED_PICKS_KEPT,
+            ~select(Sample.id).where(Sample.recommendation_id == Recommendation.id).exists(),
+            ~select(_recipe.id).where(_recipe.origin_id == Recommendation.id).exists(),
+        )
+    )
+    # Someone may have taken one of these while the model was training.
+    held = [(pick.at_percent, pick.guns) for pick in of(db, campaign_id, "taken", "dismissed")]
+    db.add_all(
+        Recommendation(campaign_id=campaign_id, revision=revision, rank=rank, **asdict(proposal))
+        for rank, proposal in enumerate(proposals)
+        if (proposal.at_percent, proposal.guns) not in held
+    )
+
+
+def take(db: Session, pick_id: int) -> Recommendation:
+    """Hold a pick, so that no one else makes it."""
+    pick = get(db, Recommendation, pick_id)
+    for held in of(db, pick.campaign_id, "taken"):
+        if (held.at_percent, held.guns) == (pick.at_percent, pick.guns):
+            if held.decided_by == author(db):
+                return held
+            raise Conflict(f"{held.decided_by} has already taken this pick.")
+    return _decide(db, pick, "taken")
+
+
+def dismiss(db: Session, pick_id: int, entry: Dismissal) -> Recommendation:
+    return _decide(db, get(db, Recommendation, pick_id), "dismissed", entry.reason)
+
+
+def release(db: Session, pick_id: int) -> Recommendation:
+    """Undo a take or a dismissal. The model may then propose the pick again."""
+    return _decide(db, get(db, Recommendation, pick_id), "superseded")
+
+
+def settle(db: Session, pick_ids: Collection[int | None]) -> None:
+    """A pick is done while a live sample follows it, or follows a recipe made for it."""
+    for pick_id in filter(None, pick_ids):
+        pick = get(db, Recommendation, pick_id)
+        ways = select(_recipe.id).where((_recipe.id == pick_id) | (_recipe.origin_id == pick_id))
+        made = select(Sample.id).where(Sample.recommendation_id.in_(ways), Sample.state == "live")
+        if db.scalar(made.limit(1)):
+            pick.status = "done"
+        elif pick.status == "done":
+            pick.status = "superseded"
+        revisions.touch(db, revisions.campaign_key(pick.campaign_id))
+        settle(db, [pick.origin_id])
+
+
+def _decide(
+    db: Session, pick: Recommendation, status: PickStatus, because: str | None = None
+) -> Recommendation:
+    if pick.status == "done":
+        raise Conflict("This pick has already been made.")
+    pick.status, pick.dismissed_because = status, because
+    pick.decided_by, pick.decided_at = author(db), now()
+    revisions.touch(db, revisions.campaign_key(pick.campaign_id))
+    return pick

@@ -1,0 +1,153 @@
+"""Adding, editing and archiving samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import insert, or_, select
+from sqlalchemy.orm import Session, aliased
+
+from app.errors import BadInput, within
+from app.lab import depositions, history, measurements, recommendations, revisions, summary
+from app.lab.database import author
+from app.lab.entries import DepositionIn, SampleEdit, SampleIn
+from app.lab.tables.base import Json, State, get, now
+from app.lab.tables.bookkeeping import Change
+from app.lab.tables.campaigns import Campaign, Recommendation
+from app.lab.tables.samples import Deposition, Measurement, Sample
+
+_wafer = aliased(Sample)
+_SPOILT_WAFERS = select(_wafer.id).where(
+    _wafer.parent_id.is_(None), or_(_wafer.state != "live", _wafer.failed, _wafer.excluded)
+)
+
+#: The samples that models may learn from. A spot shares its wafer's fate.
+USABLE = (
+    (Sample.state == "live")
+    & ~Sample.failed
+    & ~Sample.excluded
+    & (Sample.parent_id.is_(None) | Sample.parent_id.not_in(_SPOILT_WAFERS))
+)
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A sample's rows, ready to store."""
+
+    sample: Json
+    run: Json | None
+    measurements: list[Json]
+    keys: set[str]
+
+
+def add(db: Session, entry: SampleIn) -> Sample:
+    [sample_id] = store(db, [check(summary.Context(db), entry)])
+    return get(db, Sample, sample_id)
+
+
+def add_many(db: Session, entries: Sequence[SampleIn]) -> list[int]:
+    context, checked = summary.Context(db), []
+    for at, entry in enumerate(entries):
+        with within(f"samples.{at}"):
+            checked.append(check(context, entry))
+    return store(db, checked)
+
+
+def check(context: summary.Context, entry: SampleIn) -> Checked:
+    """Check an entry against the record and work out its summary. Only reads."""
+    db = context.db
+    sample = {field: value for field, value in entry if field not in ("deposition", "measurements")}
+    sample["created_at"] = now()
+    if entry.recommendation_id:
+        pick = get(db, Recommendation, entry.recommendation_id, "recommendation_id")
+        if entry.campaign_id not in (None, pick.campaign_id):
+            raise BadInput("That recommendation is another campaign's.", "recommendation_id")
+        sample["campaign_id"] = pick.campaign_id
+        sample["nominal_at_percent"] = entry.nominal_at_percent or pick.at_percent
+    elif entry.campaign_id:
+        get(db, Campaign, entry.campaign_id, "campaign_id")
+    run = _run_of(context, entry.deposition, entry.process)
+    chamber_id = run["chamber_id"] if run else None
+    if entry.parent_id:
+        wafer = get(db, Sample, entry.parent_id, "parent_id")
+        if wafer.parent_id:
+            raise BadInput("That sample is itself a spot on a wafer.", "parent_id")
+        chamber_id = wafer.deposition.chamber_id if wafer.deposition else None
+    measured = []
+    for at, measurement in enumerate(entry.measurements):
+        with within(f"measurements.{at}"):
+            measured.append(measurements.columns_of(context, measurement))
+    sample |= summary.summarise(context, sample, run, measured)
+    return Checked(sample, run, measured, summary.keys_of(sample, chamber_id))
+
+
+def store(
+    db: Session, checked: Sequence[Checked], import_id: int | None = None, state: State = "live"
+) -> list[int]:
+    """Insert checked samples. Staged ones touch no keys: whoever shows them does that."""
+    common = {"created_by": author(db), "import_id": import_id, "state": state}
+    connection = db.connection()
+    new_ids = insert(Sample).returning(Sample.id, sort_by_parameter_order=True)
+    ids = list(connection.scalars(new_ids, [one.sample | common for one in checked]))
+    stored = list(zip(ids, checked, strict=True))
+    if runs := [one.run | {"sample_id": at} for at, one in stored if one.run]:
+        connection.execute(insert(Deposition), runs)
+    if rows := [row | common | {"sample_id": at} for at, one in stored for row in one.measurements]:
+        connection.execute(insert(Measurement), rows)
+    if state == "live":
+        revisions.touch(db, *{key for one in checked for key in one.keys})
+        recommendations.settle(db, {one.sample["recommendation_id"] for one in checked})
+    return ids
+
+
+def edit(db: Session, sample_id: int, entry: SampleEdit) -> Sample:
+    sample = get(db, Sample, sample_id)
+    history.check_version(db, sample, entry.version)
+    _changed(db, sample)  # for the keys that it is about to leave
+    before = _described(sample)
+    for field in entry.model_fields_set - {"version", "deposition"}:
+        setattr(sample, field, getattr(entry, field))
+    with db.no_autoflush:
+        if sample.campaign_id:
+            get(db, Campaign, sample.campaign_id, "campaign_id")
+    if "deposition" in entry.model_fields_set:
+        if entry.deposition and sample.parent_id:
+            raise BadInput("A spot shares its wafer's deposition.", "deposition")
+        run = _run_of(summary.Context(db), entry.deposition, sample.process)
+        sample.deposition = db.merge(Deposition(sample_id=sample.id, **run)) if run else None
+    elif sample.deposition and sample.process != "sputtering":
+        raise BadInput("Only a sputtered sample has gun settings.", "process")
+    history.note(db, sample, before, _described(sample))
+    return _changed(db, sample)
+
+
+def archive(db: Session, sample_id: int, archived: bool) -> Sample:
+    sample = get(db, Sample, sample_id)
+    history.set_archived(db, sample, archived)
+    return _changed(db, sample)
+
+
+def changes(db: Session, sample: Sample) -> list[Change]:
+    return history.of(db, [sample, *sample.measurements])
+
+
+def _changed(db: Session, sample: Sample) -> Sample:
+    spots = db.scalars(select(Sample.id).filter_by(parent_id=sample.id))
+    summary.refresh(db, [sample.id, *spots], touch_all=True)
+    recommendations.settle(db, {sample.recommendation_id})
+    return sample
+
+
+def _run_of(context: summary.Context, entry: DepositionIn | None, process: str) -> Json | None:
+    if entry is None:
+        return None
+    if process != "sputtering":
+        raise BadInput("Only a sputtered sample has gun settings.", "process")
+    with within("deposition"):
+        guns = depositions.lit_settings(context.chamber(entry.chamber_id), entry.guns)
+    return dict(entry) | {"guns": guns}
+
+
+def _described(sample: Sample) -> Json:
+    own = [field for field in SampleEdit.model_fields if field not in ("version", "deposition")]
+    run = {field: getattr(sample.deposition, field, None) for field in DepositionIn.model_fields}
+    return {field: getattr(sample, field) for field in own} | run

@@ -1,0 +1,19 @@
+"""Runs on the connection that `app.lab.schema` hands over."""
+
+from alembic import context
+
+from app.lab.tables.base import Base, UtcDateTime
+
+
+def render_item(kind: str, item: object, _: object) -> str | bool:
+    return "sa.DateTime()" if isinstance(item, UtcDateTime) else False
+
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=Base.metadata,
+    render_as_batch=True,
+    render_item=render_item,
+    transactional_ddl=True,
+)
+context.run_migrations()

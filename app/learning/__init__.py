@@ -1,0 +1,1 @@
+"""Reads the record, calls the science, and stores model versions and recommendations."""

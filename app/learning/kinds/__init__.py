@@ -1,0 +1,1 @@
+"""Campaign kinds, a module each, whose `KIND` is a `learning.campaigns.Kind`."""

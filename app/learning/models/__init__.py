@@ -1,0 +1,1 @@
+"""Models that the whole lab shares, a module each, with `learners(db) -> Iterable[Learner]`."""

@@ -1,0 +1,65 @@
+"""Which models lag the record, and bringing one of them up to date."""
+
+import logging
+import time
+from datetime import timedelta
+
+from sqlalchemy.orm import Session
+
+from app.discovery import modules_in
+from app.errors import Refusal
+from app.lab import revisions
+from app.lab.campaigns import every
+from app.lab.database import Database
+from app.lab.tables.base import now
+from app.learning import campaigns, versions
+from app.learning.learner import Learner
+
+RETRY_AFTER = timedelta(seconds=30)
+log = logging.getLogger(__name__)
+
+
+def shared_learners(db: Session) -> list[Learner]:
+    modules = modules_in("app.learning.models").values()
+    return [learner for module in modules for learner in module.learners(db)]
+
+
+def learners(db: Session) -> list[Learner]:
+    """The shared models come first, since campaigns build on them."""
+    return [*shared_learners(db), *map(campaigns.learner, every(db, "active"))]
+
+
+def lagging(db: Session) -> list[Learner]:
+    return [
+        model.learner
+        for model in versions.freshness_of_all(db, learners(db))
+        if not model.current
+        and not (
+            model.status == "failed" and model.failure and now() < model.failure.at + RETRY_AFTER
+        )
+    ]
+
+
+def retrain(database: Database, key: str) -> None:
+    """Train on one snapshot. Whatever is entered meanwhile leaves the model lagging again."""
+    started = time.perf_counter()
+    with database.reading() as snapshot:
+        revision = revisions.clock(snapshot)
+        learner = next((one for one in learners(snapshot) if one.key == key), None)
+        if learner is None or versions.freshness(snapshot, learner).current:
+            return
+        try:
+            trained = learner.train(snapshot)
+            with database.writing("worker") as db:
+                versions.store(db, learner, revision, trained, time.perf_counter() - started)
+        except Exception as error:
+            with database.writing("worker") as db:
+                versions.store_failure(db, learner, revision, explained(error, key))
+
+
+def explained(error: Exception, work: str) -> str:
+    """What to tell the lab about a failure. One that is not about their input is also logged."""
+    if isinstance(error, Refusal):
+        return str(error)
+    log.error("%s failed", work, exc_info=error)
+    return f"{type(error).__name__}: {str(error).partition(chr(10))[0][:300]}"

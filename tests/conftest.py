@@ -1,4 +1,42 @@
+import pytest
 from hypothesis import settings
+
+from tests import chromium
+from tests.running import Lab, RunningLab, empty_database
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(params=["sqlite"])
+def database_url(request, tmp_path):
+    """An empty database. Mark a test with `on_both_databases` to run it on PostgreSQL too."""
+    with empty_database(request.param, tmp_path) as url:
+        yield url
+
+
+@pytest.fixture
+def lab(database_url, tmp_path):
+    """An empty lab in this process. `lab.work()` does what the worker would."""
+    with Lab(database_url, tmp_path) as opened:
+        yield opened
+
+
+@pytest.fixture
+def server(database_url, tmp_path):
+    """An empty lab behind a real `alloyloop serve`, with its real worker."""
+    with RunningLab(database_url, tmp_path) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium.launched() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser, server):
+    """Chromium, signed in to `server` as an admin. A console error fails the test."""
+    with chromium.tab(browser, server) as tab:
+        yield tab

@@ -1,0 +1,4 @@
+from app.cli import cli
+
+if __name__ == "__main__":
+    cli()

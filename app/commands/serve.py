@@ -1,0 +1,39 @@
+from typing import Annotated
+
+import typer
+
+from app.commands import DataDir, open_lab, settings_for
+
+
+def serve(
+    data_dir: DataDir = None,
+    host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    demo: Annotated[bool, typer.Option("--demo", help="Open the simulated practice lab.")] = False,
+    worker: Annotated[bool, typer.Option(help="Run a worker too.")] = True,
+) -> None:
+    """Migrate, then run the pages, REST and a worker."""
+    from app import processes
+
+    settings = settings_for(data_dir)
+    processes.serve(settings.for_demo() if demo else settings, host, port, demo, worker)
+
+
+def worker(data_dir: DataDir = None) -> None:
+    """Run a worker alone, for the database in ALLOYLOOP_DATABASE_URL."""
+    import secrets
+    import socket
+
+    from app import processes
+
+    processes.work(settings_for(data_dir), f"{socket.gethostname()}-{secrets.token_hex(3)}")
+
+
+def migrate(data_dir: DataDir = None) -> None:
+    """Bring the database up to this version, and stop."""
+    open_lab(data_dir)
+
+
+def register(cli: typer.Typer) -> None:
+    for command in (serve, worker, migrate):
+        cli.command()(command)

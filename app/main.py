@@ -1,0 +1,52 @@
+"""The web application."""
+
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from starlette.middleware.gzip import GZipMiddleware
+
+from app import folders
+from app.discovery import modules_in
+from app.lab import lab_settings
+from app.lab.database import Database
+from app.settings import Settings
+from app.web.errors import Problems, handle_errors
+from app.web.headers import with_headers
+
+MOST_BODY_BYTES = 256 * 2**20
+
+
+def create_app(settings: Settings, database: Database) -> FastAPI:
+    app = FastAPI(title="Alloyloop", version=version("alloyloop"), openapi_url=None)
+    app.state.settings, app.state.database = settings, database
+    with database.reading() as db:
+        app.state.practice = lab_settings.is_practice(db)
+
+    token = Depends(HTTPBearer(auto_error=False))  # for the reference; `web.access` checks it
+    for module in modules_in("app.api").values():
+        if hasattr(module, "router"):
+            refusals: dict[int | str, dict] = {"4XX": {"model": Problems, "description": "Refused"}}
+            app.include_router(
+                module.router, prefix="/api/v1", dependencies=[token], responses=refusals
+            )
+    for module in modules_in("app.pages").values():
+        if hasattr(module, "router"):
+            app.include_router(module.router, include_in_schema=False)
+
+    plotly = find_spec("plotly")
+    assert plotly and plotly.origin
+    app.mount(
+        "/static/plotly", StaticFiles(directory=Path(plotly.origin).with_name("package_data"))
+    )
+    app.mount("/static", StaticFiles(directory=folders.STATIC))
+
+    handle_errors(app)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BODY_BYTES)
+    app.add_middleware(GZipMiddleware, minimum_size=20_000, compresslevel=1)
+    app.add_middleware(with_headers)
+    return app

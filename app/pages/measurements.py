@@ -1,0 +1,89 @@
+from fastapi import Request, Response
+from pydantic import TypeAdapter
+
+from app.errors import BadInput
+from app.formats.samples.points import read_points
+from app.lab import compositions, measurements, properties
+from app.lab.compositions import CompositionIn
+from app.lab.entries import MeasurementIn
+from app.lab.fields import Elements, Entry
+from app.lab.tables.base import Json, get
+from app.lab.tables.samples import Measurement, Sample
+from app.web.access import needs
+from app.web.forms import Form, SentForm
+from app.web.rendering import page, redirect, reload
+from app.web.routing import Reading, Writing, new_router
+
+router = new_router()
+
+_MEASUREMENT: TypeAdapter[MeasurementIn] = TypeAdapter(MeasurementIn)
+
+
+class _TypedPoints(Entry):
+    points: str
+    elements: Elements
+    unit: compositions.Unit = "at_percent"
+
+
+def with_points(fields: Json) -> Json:
+    """A composition's fields, with its typed or pasted lines read as points."""
+    given = {name: fields[name] for name in _TypedPoints.model_fields if name in fields}
+    typed = _TypedPoints.model_validate({"elements": []} | given)
+    points = read_points(typed.points, typed.elements, typed.unit)
+    return {name: value for name, value in fields.items() if name != "elements"} | {
+        "points": points
+    }
+
+
+@router.post("/measurements/preview")
+def preview_points(request: Request, form: Form) -> Response:
+    """The mean and spread of what has been typed so far. Stores nothing."""
+    fields = form.data.get("measurements", [form.data])[0]
+    try:
+        entry = CompositionIn.model_validate(with_points(fields)) if "points" in fields else None
+        return page(
+            request, "measurements/_preview.html", result=entry and compositions.result_of(entry)
+        )
+    except ValueError as error:
+        problem = (
+            str(error) if isinstance(error, BadInput) else "Check the elements and the numbers."
+        )
+        return page(request, "measurements/_preview.html", problem=problem)
+
+
+@router.post("/samples/{sample_id:int}/measurements")
+def add_measurement(request: Request, db: Writing, form: Form, sample_id: int) -> Response:
+    measurements.add(db, sample_id, _entry(form))
+    return redirect(request, f"/samples/{sample_id}")
+
+
+@router.get("/measurements/{measurement_id:int}/edit")
+@needs("operator")
+def edit_measurement_form(request: Request, db: Reading, measurement_id: int) -> Response:
+    measurement = get(db, Measurement, measurement_id)
+    return page(
+        request,
+        "measurements/edit.html",
+        measurement=measurement,
+        sample=get(db, Sample, measurement.sample_id),
+        units={defined.name: defined.unit for defined in properties.every(db)},
+    )
+
+
+@router.post("/measurements/{measurement_id:int}")
+def edit_measurement(
+    request: Request, db: Writing, form: Form, measurement_id: int, version: int
+) -> Response:
+    measurement = measurements.edit(db, measurement_id, version, _entry(form))
+    return redirect(request, f"/samples/{measurement.sample_id}")
+
+
+@router.post("/measurements/{measurement_id:int}/archive")
+def archive_measurement(db: Writing, measurement_id: int, undo: bool = False) -> Response:
+    measurements.archive(db, measurement_id, not undo)
+    return reload()
+
+
+def _entry(form: SentForm) -> MeasurementIn:
+    typed_points = form.data.get("kind") == "composition"
+    return _MEASUREMENT.validate_python(with_points(form.data) if typed_points else form.data)

@@ -1,0 +1,111 @@
+"""Logging a run or any other sample, and correcting it."""
+
+from fastapi import Request, Response
+
+from app.errors import within
+from app.lab import campaigns, chambers, depositions, samples
+from app.lab.entries import SampleEdit, SampleIn
+from app.lab.tables.base import Json, get, now
+from app.lab.tables.campaigns import Campaign, Recommendation
+from app.lab.tables.chambers import Chamber
+from app.lab.tables.samples import Process, Sample
+from app.pages.measurements import with_points
+from app.web.access import needs
+from app.web.display import typed
+from app.web.forms import Form
+from app.web.rendering import page, redirect
+from app.web.routing import Reading, Writing, new_router
+
+router = new_router()
+
+_CLEARED: Json = {
+    "nominal_at_percent": None,
+    "notes": "",
+    "tags": [],
+    "campaign_id": None,
+    "deposition": None,
+}
+
+
+@router.get("/samples/new")
+@needs("operator")
+def new_run_form(
+    request: Request,
+    db: Reading,
+    recommendation_id: int | None = None,
+    campaign_id: int | None = None,
+    chamber_id: int | None = None,
+    process: Process = "sputtering",
+) -> Response:
+    """Filled in from the recommendation, or else from the last run. Chamber 0 means none."""
+    pick = get(db, Recommendation, recommendation_id) if recommendation_id else None
+    campaign_id = pick.campaign_id if pick else campaign_id
+    known = chambers.every(db)
+    if chamber_id is None and process == "sputtering" and known:
+        anywhere = depositions.last_run(db)
+        usual = anywhere.deposition.chamber_id if anywhere and anywhere.deposition else known[0].id
+        chamber_id = pick.chamber_id if pick else usual
+    chamber = get(db, Chamber, chamber_id) if chamber_id else None
+    last = chamber and depositions.last_run(db, chamber.id)
+    run = last.deposition if last else None
+    settings = pick.guns if pick and pick.guns else run.guns if run else {}
+    return page(
+        request,
+        "samples/form.html",
+        sample=None,
+        name=depositions.next_name(db),
+        process=process,
+        pick=pick,
+        campaign=campaign_id and get(db, Campaign, campaign_id),
+        campaigns=campaigns.every(db, "active"),
+        chambers=known,
+        chamber=chamber,
+        run=run,
+        settings=settings,
+        deposited_at=now(),
+    )
+
+
+@router.post("/samples")
+def log_run(request: Request, db: Writing, form: Form) -> Response:
+    with within("measurements.0"):
+        typed_in = [
+            with_points(one) for one in form.data.pop("measurements", []) if "points" in one
+        ]
+    sample = samples.add(db, form.parse(SampleIn, measurements=typed_in))
+    if sample.recommendation_id and typed_in:
+        return redirect(request, f"/campaigns/{sample.campaign_id}?logged={sample.id}")
+    return redirect(request, f"/samples/{sample.id}")
+
+
+@router.get("/samples/{sample_id:int}/edit")
+@needs("operator")
+def edit_run_form(
+    request: Request, db: Reading, sample_id: int, chamber_id: int | None = None
+) -> Response:
+    sample = get(db, Sample, sample_id)
+    run = sample.deposition
+    chamber_id = run.chamber_id if run and chamber_id is None else chamber_id
+    return page(
+        request,
+        "samples/form.html",
+        sample=sample,
+        name=sample.name,
+        process=sample.process,
+        campaign=sample.campaign_id and get(db, Campaign, sample.campaign_id),
+        campaigns=campaigns.every(db),
+        chambers=[] if sample.parent_id else chambers.every(db),
+        chamber=chamber_id and get(db, Chamber, chamber_id),
+        run=run,
+        settings=run.guns if run else {},
+        deposited_at=run and run.deposited_at,
+    )
+
+
+@router.post("/samples/{sample_id:int}")
+def edit_run(request: Request, db: Writing, form: Form, sample_id: int) -> Response:
+    nominal = get(db, Sample, sample_id).nominal_at_percent
+    if form.data.get("nominal_at_percent") == typed(nominal):
+        form.data["nominal_at_percent"] = nominal  # reading the formula back would rescale it
+    samples.edit(db, sample_id, form.parse(SampleEdit, failed=False, excluded=False, **_CLEARED))
+    return redirect(request, f"/samples/{sample_id}")

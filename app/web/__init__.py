@@ -1,0 +1,1 @@
+"""What pages and REST have in common: access, transactions, errors, forms and rendering."""

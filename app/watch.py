@@ -11,6 +11,8 @@ from pathlib import Path
 
 import httpx
 
+from app.errors import Refusal
+
 log = logging.getLogger("alloyloop.watch")
 
 TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xls", ".xlsx"}
@@ -21,7 +23,7 @@ _LONGEST_PAUSE_S = 60
 Stamp = tuple[str, int, int]  # a file's path within the folder, its size and its time of change
 
 
-class TokenRefused(Exception):
+class TokenRefused(Refusal):
     """The server will take nothing with this token, so trying again is pointless."""
 
 

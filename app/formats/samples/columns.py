@@ -6,8 +6,9 @@ A user corrects a column by giving it another heading, and exports write the hea
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from app.formats.samples.species import species
 from app.formats.samples.vocabulary import FIELDS, TECHNIQUES, UNITS, squashed
@@ -61,7 +62,10 @@ class Known:
 
     properties: Mapping[str, str] = field(default_factory=dict)  # each with its unit
     guns: frozenset[str] = frozenset()
-    samples: frozenset[str] = frozenset()
+    samples: frozenset[str] = frozenset()  # their names, case-folded
+    mappings: Sequence[
+        Mapping[str, Any]
+    ] = ()  # saved, each with its file's `headings`; newest last
 
 
 def recognise(heading: str, known: Known) -> Column:

@@ -16,12 +16,14 @@ Cells = dict[tuple[str, str, str], Cell]  # by a column's role, subject and unit
 
 _HEADING_UNIT = {name: unit for unit, name in UNIT_NAMES.items()}
 _PARTS = ("identity", "sample", "nominal", "run", "gun", "composition", "diffraction", "property")
+# What the record makes of the entries. It is there for the reader, and an import passes over it.
+_SUMMARIES = {"film": "summary: film", "glass": "summary: label", "flags": "summary: flags"}
 _ROLES = list(FIELDS)
 _STORED_UNIT = {role: next(iter(spec.units), "") for role, spec in FIELDS.items()}
 
 
 def table(
-    samples: Iterable[Draft], known: Known, angle_units: Mapping[tuple[str | None, str], str]
+    samples: Iterable[Draft], known: Known, angle_units: Mapping[tuple[str, str], str]
 ) -> list[list[Cell]]:
     """The header and the rows. `angle_units` is keyed by chamber and gun."""
     rows = [row for sample in samples for row in _rows(sample, known, angle_units)]
@@ -29,12 +31,14 @@ def table(
     if ("x_mm", "", "mm") in used:  # without it, the table would be read as one wafer's map
         used.add(("wafer", "", ""))
     keys = sorted(used, key=_order)
-    header: list[Cell] = [Column(*key).heading(known) for key in keys]
+    header: list[Cell] = [_SUMMARIES.get(key[0]) or Column(*key).heading(known) for key in keys]
     return [header, *([row.get(key) for key in keys] for row in rows)]
 
 
 def _order(key: tuple[str, str, str]) -> tuple[object, ...]:
     role, subject, unit = key
+    if role in _SUMMARIES:
+        return len(_PARTS), role
     part = FIELDS[role].part
     side_by_side = subject if part in ("gun", "property") else ""
     rank = -1 if role in ("code", "name") else _PARTS.index(part)
@@ -42,7 +46,7 @@ def _order(key: tuple[str, str, str]) -> tuple[object, ...]:
 
 
 def _rows(
-    sample: Draft, known: Known, angle_units: Mapping[tuple[str | None, str], str]
+    sample: Draft, known: Known, angle_units: Mapping[tuple[str, str], str]
 ) -> Iterator[Cells]:
     body = sample.body
     rows: defaultdict[int, Cells] = defaultdict(dict)
@@ -50,15 +54,18 @@ def _rows(
     place = {"wafer": sample.wafer, "wafer_code": sample.wafer_code, "chamber": sample.chamber}
     run = body.get("deposition") or {}
     rows[0] = _cells(body | place | run)
+    for name in _SUMMARIES.keys() & body.keys():
+        if said := body[name]:
+            rows[0][name, "", ""] = said if isinstance(said, str) else " ".join(said)
     for element, share in (body.get("nominal_at_percent") or {}).items():
         rows[0]["nominal", element, "at%"] = share
     for gun, settings in run.get("guns", {}).items():
         for (role, _, unit), value in _cells(
             settings | {"target": sample.targets.get(gun)}
         ).items():
-            rows[0][role, gun, angle_units[sample.chamber, gun] if role == "angle" else unit] = (
-                value
-            )
+            rows[0][
+                role, gun, angle_units[sample.chamber or "", gun] if role == "angle" else unit
+            ] = value
     used: Counter[tuple[str, str]] = Counter()
     analyses = [each for each in body["measurements"] if each["kind"] == "composition"]
     for number, measurement in enumerate(body["measurements"], 1):

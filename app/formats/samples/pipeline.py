@@ -11,10 +11,11 @@ from app.formats.samples.drafts import drafts
 from app.formats.samples.instruments import ADAPTERS
 from app.formats.samples.reading import Draft, Options, Problems
 from app.formats.samples.sheet import Sheet, data_only, under_header, with_mapping
-from app.formats.samples.vocabulary import FIELDS, TECHNIQUES
+from app.formats.samples.vocabulary import FIELDS, TECHNIQUES, squashed
 from app.formats.table import read_tables
 
 _SCAN = "This is a diffraction scan, not a table of samples. Add it on its sample's page."
+_AXIS = re.compile(r"(q|2theta|twotheta|2th|tth|angle|pos)(deg.*|2theta|a|a1|1a|nm1|1nm)?")
 _WRONG_KINDS = {
     rb"\ARAW[ 1-4]": "This is a Bruker diffraction scan in the old binary format, not a table. "
     "Convert it to .xy, .uxd or .brml, and add it on its sample's page.",
@@ -25,6 +26,10 @@ _WRONG_KINDS = {
 }
 
 
+class IsScan(BadInput):
+    """The file is a diffraction scan, which has readers of its own."""
+
+
 @dataclass(frozen=True)
 class Reading:
     sheet: Sheet
@@ -32,6 +37,7 @@ class Reading:
     drafts: list[Draft]
     problems: Problems
     new_properties: dict[str, str]  # each with its unit
+    known: Known
 
     def require_samples(self) -> None:
         if self.drafts or self.problems.blocking:
@@ -49,17 +55,21 @@ def read_samples(source: bytes | str, file_name: str, options: Options, known: K
     """Never guesses: what the file leaves open comes back as a question among the problems."""
     for signature, cause in _WRONG_KINDS.items():
         if isinstance(source, bytes) and re.search(signature, source[:4000]):
-            raise BadInput(cause, "file")
+            raise (IsScan if cause == _SCAN else BadInput)(cause, "file")
     problems = Problems()
     sheets = [under_header(table, options, known) for table in read_tables(source)]
     sheet = _chosen(sheets, options, problems)
+    if _AXIS.fullmatch(squashed(sheet.headings[0])) and len(sheet.headings) <= 4:
+        raise IsScan(_SCAN, "file")
     adapted = (adapt(sheet, options, known, problems) for adapt in ADAPTERS)
     sheet = with_mapping(next(filter(None, adapted), sheet), options, known, problems)
     title = PureWindowsPath(file_name).stem[:100]
     options = _with_what_the_file_says(options, sheet, title)
     sheet, new_properties = _settled(data_only(sheet, problems), options, known, problems)
     found = drafts(Values(sheet, options, problems), title) if sheet.recognised else []
-    return Reading(sheet, [each.table.sheet for each in sheets], found, problems, new_properties)
+    return Reading(
+        sheet, [each.table.sheet for each in sheets], found, problems, new_properties, known
+    )
 
 
 def _chosen(sheets: list[Sheet], options: Options, problems: Problems) -> Sheet:

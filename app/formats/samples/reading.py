@@ -1,11 +1,13 @@
 """What goes into the reader, and what comes out."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 Body = dict[str, Any]  # shaped like the JSON of POST /samples
+
+Line = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
 
 MOST_PROBLEMS = 200
 
@@ -18,16 +20,22 @@ class Options(BaseModel):
     unit: Literal["at_percent", "wt_percent"] | None = None
     technique: Literal["WDS", "EDS", "XRF", "model", "other"] | None = None
     process: Literal["sputtering", "melt-spinning", "computed"] | None = None
-    leave_out: str | None = Field(None, description="Substrate elements, as `Si O`, or `none`.")
+    leave_out: Line | None = Field(None, description="Substrate elements, as `Si O`, or `none`.")
     thin_film_corrected: bool | None = None
     usual_units: bool = Field(False, description="Columns with no unit are in the stored unit.")
     new_properties: bool | None = Field(None, description="Define new properties, or skip them.")
     day_first: bool | None = Field(None, description="Whether 01/02/2024 is in February.")
     wavelength: float | None = Field(None, ge=0.05, le=5, description="In Å, for degrees of 2θ.")
     group_points: bool | None = Field(None, description="Whether S_1 and S_2 are points of S.")
-    sample: str | None = Field(None, description="The sample or wafer that the whole file is of.")
-    sheet: str | None = None
-    mapping: dict[str, str] = Field({}, description="A heading, and the heading to read it as.")
+    sample: Line | None = Field(None, description="The sample or wafer that the whole file is of.")
+    chamber: Line | None = Field(None, description="The runs' chamber. A new name sets one up.")
+    sheet: Line | None = None
+    mapping: dict[Line, Line] = Field(
+        {}, max_length=1000, description="A heading, and the heading to read it as."
+    )
+    remember: bool = Field(
+        False, description="Use the mapping for later files with these headings."
+    )
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,13 @@ class Problem:
     row: int | None = None
     column: str | None = None
     option: str | None = None  # the one that settles it
+
+    def __str__(self) -> str:
+        place = [f"row {self.row}"] * bool(self.row) + [f"column “{self.column}”"] * bool(
+            self.column
+        )
+        text = f"{', '.join(place)}: {self.message}" if place else self.message
+        return text[0].upper() + text[1:] if place else text
 
 
 @dataclass

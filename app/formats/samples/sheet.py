@@ -61,8 +61,12 @@ def under_header(table: Table, options: Options, known: Known) -> Sheet:
     def merit(at: int) -> tuple[bool, int, int]:
         words = [cell for cell in early[at].cells if cell and not is_number(cell)]
         named = sum(squashed(w) in mapped or recognise(w, known) != Column() for w in words)
-        wide = 2 * len(words) > min(usual_width, len(early[at].cells) + 1)
-        return wide and named > 0, named, min(len(words), usual_width)
+        is_data = 2 * len(words) <= sum(map(bool, early[at].cells))
+        return (
+            not is_data and 2 * len(words) >= usual_width and named > 0,
+            0 if is_data else named,
+            min(len(words), usual_width),
+        )
 
     at = max(range(len(early)), key=merit)
     headings, rows = table.rows[at].cells, table.rows[at + 1 :]
@@ -161,11 +165,16 @@ def _in_context(sheet: Sheet, at: int) -> Column:
 
 
 def with_mapping(sheet: Sheet, options: Options, known: Known, problems: Problems) -> Sheet:
-    """Apply the user's corrections."""
-    loosely = {squashed(heading): meant for heading, meant in options.mapping.items()}
+    """Apply the user's corrections, over any that were saved for files with these headings."""
+    present = set(map(squashed, sheet.headings))
+    fitting = [s for s in known.mappings if present.issuperset(map(squashed, s["headings"]))]
+    if fitting:
+        problems.note(f"The mapping saved from {fitting[-1]['name']} is used.")
+    mapping = (dict(fitting[-1]["mapping"]) if fitting else {}) | options.mapping
+    loosely = {squashed(heading): meant for heading, meant in mapping.items()}
     columns = list(sheet.columns)
     for at, heading in enumerate(sheet.headings):
-        meant = options.mapping.get(heading, loosely.get(squashed(heading)))
+        meant = mapping.get(heading, loosely.get(squashed(heading)))
         if meant is not None:
             columns[at] = recognise(meant, known)
             if columns[at] == Column() and squashed(meant) not in ("", "ignore"):

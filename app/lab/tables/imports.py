@@ -1,7 +1,12 @@
-from sqlalchemy import ForeignKey
-from sqlalchemy.orm import Mapped, mapped_column
+from typing import Literal
 
-from app.lab.tables.base import Entered
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from app.lab.tables.base import Entered, Json
+from app.lab.tables.samples import StoredFile
+
+ArrivalStatus = Literal["waiting", "attached", "dismissed", "superseded"]
 
 
 class Import(Entered):
@@ -10,3 +15,24 @@ class Import(Entered):
     __tablename__ = "imports"
 
     file_id: Mapped[int] = mapped_column(ForeignKey("files.id"))
+    options: Mapped[Json]
+    counts: Mapped[Json]
+    changes: Mapped[Json]  # for an undo: the keys touched, chambers set up and fields filled
+
+    file: Mapped[StoredFile] = relationship(lazy="joined")
+
+
+class Arrival(Entered):
+    """A file that an instrument's PC sent, and what became of it."""
+
+    __tablename__ = "arrivals"
+
+    file_id: Mapped[int] = mapped_column(ForeignKey("files.id"), index=True)
+    path: Mapped[str] = mapped_column(index=True)  # within the sender's folder
+    status: Mapped[ArrivalStatus] = mapped_column(index=True)
+    message: Mapped[str]
+    sample_id: Mapped[int | None] = mapped_column(ForeignKey("samples.id"))
+    import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
+    measurement_id: Mapped[int | None] = mapped_column(ForeignKey("measurements.id"))
+
+    file: Mapped[StoredFile] = relationship(lazy="joined")

@@ -1,0 +1,104 @@
+"""What the record already holds of a table, so that a repeat adds nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+from sqlalchemy import Row, select
+from sqlalchemy.orm import Session
+
+from app.errors import BadInput
+from app.lab import summary
+from app.lab.finding import id_in
+from app.lab.tables.base import Json
+from app.lab.tables.bookkeeping import Change
+from app.lab.tables.imports import Import
+from app.lab.tables.samples import Deposition, Measurement, Sample, code
+
+Found = Row[*tuple[Any, ...]]
+
+_STANDING = select(Import.id).filter_by(state="live")
+# What someone archived after importing it is not brought back by importing it again.
+_COUNTS = (Sample.state == "live") | Sample.import_id.in_(_STANDING)
+_FIELDS = (
+    "id name state version process nominal_at_percent notes tags parent_id x_mm y_mm import_id"
+)
+
+
+class Existing:
+    """The lab's samples by code, by name and by position on a wafer."""
+
+    def __init__(self, db: Session) -> None:
+        self._db = db
+        query = select(*(getattr(Sample, field) for field in _FIELDS.split()), Deposition.guns)
+        found = db.execute(query.outerjoin(Deposition).where(_COUNTS).order_by(Sample.id))
+        self._by_id = {sample.id: sample for sample in found}
+        self._by_name: dict[str, list[Found]] = defaultdict(list)
+        self._spots: dict[Hashable, Found] = {}
+        for sample in self._by_id.values():
+            self._by_name[sample.name.casefold()].append(sample)
+            if sample.parent_id:
+                self._spots[_place(sample.parent_id, sample.x_mm, sample.y_mm)] = sample
+        self._renamed = {
+            before["name"].casefold(): self._by_id[sample_id]
+            for sample_id, before in self._earlier_values("samples")
+            if "name" in before and sample_id in self._by_id and self._by_id[sample_id].import_id
+        }
+        self._taken: Counter[str] = Counter()
+
+    def spot(self, wafer_id: int, x_mm: float, y_mm: float) -> Found | None:
+        return self._spots.get(_place(wafer_id, x_mm, y_mm))
+
+    def sample(self, name: str | None, given_code: str | None, namesakes: int = 1) -> Found | None:
+        """`namesakes` counts the table's samples of this name, which its codes tell apart."""
+        if given_code is None and name and (coded := self._by_id.get(id_in(name) or 0)):
+            return coded
+        key = (name or "").casefold()
+        named = self._by_name.get(key) or list(filter(None, [self._renamed.get(key)]))
+        coded = self._by_id.get(id_in(given_code or "") or 0)
+        if name is None and coded is None:
+            raise BadInput(f"No sample has the code {given_code}.")
+        if namesakes > 1 and len(named) == namesakes:
+            self._taken[key] += 1  # both are in the order of entry, in whichever lab
+            return named[self._taken[key] - 1]
+        # Another lab's export has codes too, so a code counts only along with its name.
+        if coded and (name is None or coded in named):
+            return coded
+        named = [sample for sample in named if sample.state == "live"] or named
+        if len(named) > 1 or (named and namesakes > 1):
+            codes = ", ".join(code(sample.id) for sample in named[:5])
+            raise BadInput(f"“{name}” does not tell which sample is meant: {codes}. Give its code.")
+        return named[0] if named else None
+
+    def readings(self, sample_ids: Sequence[int]) -> dict[int, Counter[Hashable]]:
+        """Each sample's measurements, as they are and as they were before any correction."""
+        corrected: dict[int, list[Json]] = defaultdict(list)
+        for measurement_id, before in self._earlier_values("measurements"):
+            corrected[measurement_id] += filter(None, [before.get("entry")])
+        held: dict[int, Counter[Hashable]] = defaultdict(Counter)
+        query = select(Measurement.id, Measurement.sample_id, Measurement.entry).where(
+            (Measurement.state == "live") | Measurement.import_id.in_(_STANDING)
+        )
+        for ids in summary.chunks(sample_ids):
+            for at, sample_id, entry in self._db.execute(
+                query.where(Measurement.sample_id.in_(ids))
+            ):
+                held[sample_id].update({gist(one) for one in (entry, *corrected.get(at, ()))})
+        return held
+
+    def _earlier_values(self, table: str) -> Iterable[Any]:
+        return self._db.execute(select(Change.subject_id, Change.before).filter_by(subject=table))
+
+
+def gist(entry: Json) -> Hashable:
+    """The numbers that were read, whatever was said about them, to a workbook's precision."""
+    if entry["kind"] == "composition":
+        points = entry.get("points") or [entry.get("at_percent") or entry["wt_percent"]]
+        return tuple(frozenset((e, round(x, 6)) for e, x in p.items() if x) for p in points)
+    if entry["kind"] == "property":
+        return entry["name"].casefold(), f"{entry['value']:.12g}"
+    return f"{entry.get('fwhm') or 0:.12g}", entry.get("label")
+
+
+def _place(wafer_id: int, x_mm: float | None, y_mm: float | None) -> Hashable:
+    return wafer_id, round(x_mm or 0, 2), round(y_mm or 0, 2)

@@ -1,0 +1,83 @@
+"""Listing imports, and taking one back as a whole."""
+
+from sqlalchemy import func, select, union, update
+from sqlalchemy.orm import Session
+
+from app.errors import Conflict
+from app.lab import history, revisions, samples, summary
+from app.lab.entries import SampleEdit
+from app.lab.tables.base import Json, get
+from app.lab.tables.campaigns import Campaign
+from app.lab.tables.chambers import Chamber
+from app.lab.tables.imports import Import
+from app.lab.tables.samples import Deposition, Measurement, Sample, code
+
+_EMPTY: Json = {"deposition": None, "nominal_at_percent": None, "notes": "", "tags": []}
+
+
+def page(
+    db: Session, offset: int, limit: int, undone: bool | None = None
+) -> tuple[list[Import], int]:
+    states = ["live", "archived"] if undone is None else ["archived" if undone else "live"]
+    shown = Import.state.in_(states)
+    found = select(Import).where(shown).order_by(Import.id.desc()).offset(offset).limit(limit)
+    return list(db.scalars(found)), db.scalar(select(func.count()).where(shown)) or 0
+
+
+def built_on(db: Session, stored: Import) -> list[int]:
+    """The import's samples that have since been edited, measured or given spots."""
+    own = select(Sample.id).filter_by(import_id=stored.id, state="live")
+    later = (
+        select(column).where(
+            column.in_(own), table.state == "live", table.import_id.is_distinct_from(stored.id)
+        )
+        for table, column in ((Measurement, Measurement.sample_id), (Sample, Sample.parent_id))
+    )
+    return sorted(db.scalars(union(own.where(Sample.version > 1), *later)))
+
+
+def undo(db: Session, import_id: int, even_later_work: bool = False) -> Import:
+    """Archive what an import added. Its file stays, and can be imported again."""
+    stored = get(db, Import, import_id)
+    if stored.state == "archived":
+        return stored
+    worked_on = built_on(db, stored)
+    if worked_on and not even_later_work:
+        raise Conflict(
+            f"{len(worked_on)} of its samples, such as {code(worked_on[0])}, have had later work, "
+            "which would be archived with them. Confirm that to undo the import."
+        )
+    summary.refresh(db, worked_on, touch_all=True)
+    revisions.touch(db, *stored.changes["keys"])
+    own = select(Sample.id).filter_by(import_id=stored.id)
+    elsewhere = (Measurement.import_id == stored.id) & Measurement.sample_id.not_in(own)
+    extended = set(db.scalars(select(Measurement.sample_id).where(elsewhere)))
+    db.execute(update(Measurement).where(elsewhere).values(state="archived"))
+    db.connection().execute(update(Sample).filter_by(import_id=stored.id).values(state="archived"))
+    for sample_id, (version, *fields) in stored.changes["filled"].items():
+        if get(db, Sample, int(sample_id)).version == version:  # else someone has made it their own
+            emptied = SampleEdit.model_validate(
+                {"version": version} | {f: _EMPTY[f] for f in fields}
+            )
+            samples.edit(db, int(sample_id), emptied)
+    summary.refresh(db, extended)
+    for chamber in chambers_set_up(db, stored):
+        if not _is_in_use(db, chamber):
+            history.set_archived(db, chamber, True)
+    history.set_archived(db, stored, True)
+    return stored
+
+
+def chambers_set_up(db: Session, stored: Import) -> list[Chamber]:
+    return [get(db, Chamber, chamber_id) for chamber_id in stored.changes.get("chambers", [])]
+
+
+def _is_in_use(db: Session, chamber: Chamber) -> bool:
+    runs = (
+        select(Sample.id)
+        .join(Deposition)
+        .where(Deposition.chamber_id == chamber.id, Sample.state == "live")
+    )
+    specs = db.scalars(select(Campaign.spec).filter_by(state="live"))
+    in_campaign = any(spec.get("chamber_id") == chamber.id for spec in specs)
+    return chamber.limits_confirmed or in_campaign or db.scalar(runs.limit(1)) is not None

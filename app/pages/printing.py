@@ -1,0 +1,51 @@
+"""What leaves the screen: run sheets and labels."""
+
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import segno
+from fastapi import Query, Request, Response
+
+from app.errors import NotFound
+from app.lab import finding
+from app.lab.tables.base import get, now
+from app.lab.tables.campaigns import Campaign, Recommendation
+from app.lab.tables.chambers import Chamber
+from app.web.access import base_url
+from app.web.rendering import page
+from app.web.routing import Reading, new_router
+
+router = new_router()
+
+
+def _qr(request: Request, path: str) -> str:
+    # Black on white whatever the theme, with the quiet zone that scanners need.
+    return segno.make_qr(base_url(request) + path, error="m").svg_data_uri(light="white")
+
+
+@router.get("/labels")
+def labels(
+    request: Request, db: Reading, wanted: Annotated[finding.SamplePage, Query()]
+) -> Response:
+    samples, total = finding.page(db, wanted)
+    codes = [(sample, _qr(request, f"/samples/{sample.id}")) for sample in samples]
+    is_local = urlsplit(base_url(request)).hostname in ("localhost", "127.0.0.1", "::1")
+    return page(
+        request, "files/labels.html", labels=codes, total=total, wanted=wanted, is_local=is_local
+    )
+
+
+@router.get("/recommendations/{pick_id:int}/run-sheet")
+def run_sheet(request: Request, db: Reading, pick_id: int) -> Response:
+    pick = get(db, Recommendation, pick_id)
+    if not pick.guns or not pick.chamber_id:
+        raise NotFound("This pick is a composition. Turn it into a recipe to print a run sheet.")
+    return page(
+        request,
+        "files/run_sheet.html",
+        pick=pick,
+        campaign=get(db, Campaign, pick.campaign_id),
+        chamber=get(db, Chamber, pick.chamber_id),
+        qr=_qr(request, f"/samples/new?recommendation_id={pick.id}"),
+        printed_at=now(),
+    )

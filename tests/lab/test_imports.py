@@ -1,0 +1,232 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from sqlalchemy import func, select
+
+from app.errors import BadInput, Conflict
+from app.formats.samples.reading import Options
+from app.lab import chambers, exports, finding, measurements, properties, revisions, samples
+from app.lab.chamber_entries import ChamberIn, TargetChange
+from app.lab.compositions import CompositionIn
+from app.lab.entries import SampleEdit, SampleIn
+from app.lab.imports import mappings, storing, undoing
+from app.lab.imports.planning import Upload, plan
+from app.lab.schema import open_database
+from app.lab.tables.chambers import Chamber
+from app.lab.tables.samples import Measurement, Sample
+from tests.formats.samples.test_pipeline import LOG
+from tests.needs import shared_data
+from tests.running import on_both_databases
+
+RUNS = "name,Ti (W),Sb (W),Ti at%,Sb at%\nA,50,10,48,52\nB,60,12,,"
+
+
+class Record:
+    """A lab, reached through its operations."""
+
+    def __init__(self, database):
+        self.database = database
+
+    def bring(self, table, name="log.csv", **options):
+        content = table.encode() if isinstance(table, str) else table
+        return storing.run(self.database, "ada", Upload(name, content), Options(**options))
+
+    def do(self, operation, *arguments):
+        with self.database.writing("ada") as db:
+            return operation(db, *arguments)
+
+    def count(self, table):
+        return self.do(lambda db: db.scalar(select(func.count()).select_from(table)))
+
+    def samples(self):
+        with self.database.reading() as db:
+            found, _ = finding.page(db, finding.SamplePage(spots=True, order="asc", limit=1000))
+            return {sample.name: sample for sample in found}
+
+    def export(self, kind="csv"):
+        return self.do(exports.file, finding.SampleFilter(order="asc"), kind)
+
+    def orion(self):
+        power = {"min": 5, "max": 150}
+        guns = [{"name": f"G{n}", "target": e, "power_w": power} for n, e in ((1, "Ti"), (2, "Sb"))]
+        return self.do(chambers.add, ChamberIn(name="Orion", guns=guns))
+
+
+@pytest.fixture
+def lab(lab):
+    return Record(lab.database)
+
+
+@pytest.fixture
+def other_lab(tmp_path):
+    database = open_database(f"sqlite:///{tmp_path}/other.sqlite3")
+    yield Record(database)
+    database.close()
+
+
+def test_the_real_log_sets_up_its_chamber_and_flags_two_runs(lab):
+    lab.bring(shared_data(LOG).read_bytes(), unit="at_percent")
+    found = lab.samples()
+    assert len(found) == 68
+    assert {name for name, run in found.items() if run.flags} == {"DJKNSJ014calib_2", "NSJ111calib"}
+    (chamber,) = lab.do(chambers.every)
+    antimony = next(gun for gun in chamber.guns if gun.name == "Sb")
+    assert not chamber.limits_confirmed
+    assert antimony.target.power_w == {"min": 7, "max": 57, "step": 1}
+    assert antimony.angle == {"min": 6, "max": 20, "step": 1, "aimed": 6, "unit": "mm"}
+
+
+def test_a_preview_stores_nothing(lab):
+    planned = plan(lab.database, Upload("log.csv", RUNS.encode()), Options())
+    assert planned.counts["new_samples"] == 2
+    assert (lab.count(Sample), lab.count(Chamber)) == (0, 0)
+
+
+@on_both_databases
+def test_a_repeat_adds_nothing_and_a_grown_log_adds_the_rest(lab):
+    first = lab.bring(RUNS)
+    assert lab.bring(RUNS).id == first.id
+    assert lab.bring(RUNS.replace(",", ";"), technique="WDS").counts["measurements"] == 0
+    grown = lab.bring(RUNS.replace("12,,", "12,55,45") + "\nC,55,11,50,50")
+    assert (grown.counts["new_samples"], grown.counts["extended_samples"]) == (1, 1)
+    assert (lab.count(Sample), lab.count(Measurement)) == (3, 3)
+    assert lab.samples()["B"].at_percent == pytest.approx({"Ti": 55, "Sb": 45})
+
+
+def test_a_repeat_does_not_take_back_corrections(lab):
+    lab.bring(RUNS)
+    lab.do(samples.edit, 1, SampleEdit(version=1, name="A2"))
+    corrected = CompositionIn(kind="composition", at_percent={"Ti": 49, "Sb": 51})
+    lab.do(measurements.edit, 1, 1, corrected)
+    lab.do(samples.archive, 2, True)
+    lab.bring(RUNS)
+    assert (list(lab.samples()), lab.count(Measurement)) == (["A2"], 1)
+
+
+def test_a_copy_of_a_map_under_another_name_adds_nothing(lab):
+    table = "x,y,Co at%,Zr at%\n0,0,40,60\n3,0,45,55"
+    lab.bring(table, "W1.csv")
+    lab.bring(table, "W1 (copy).csv")
+    assert list(lab.samples()) == ["W1", "W1 (0, 0)", "W1 (3, 0)"]
+
+
+@on_both_databases
+def test_two_imports_of_one_file_at_once_store_it_once(lab):
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lab.bring, [RUNS, RUNS])
+    assert first.id == second.id
+    assert (lab.count(Sample), lab.count(Chamber)) == (2, 1)
+
+
+def test_one_bad_row_stops_everything(lab):
+    table = "name,Ti (W),pressure (mTorr),hardness (GPa)\nA,50,3,9\nB,60,-3,8"
+    with pytest.raises(BadInput, match=r"Row 3, column “pressure \(mTorr\)”"):
+        lab.bring(table, new_properties=True)
+    assert (lab.count(Sample), lab.count(Chamber)) == (0, 0)
+    assert "hardness" not in lab.do(properties.by_name)
+
+
+@on_both_databases
+def test_an_import_is_unseen_until_it_is_whole_and_a_failure_leaves_nothing(lab):
+    table = "name,Ti (W)\n" + "\n".join(f"S{n},50" for n in range(2001))
+
+    def report(progress, message):
+        if lab.count(Sample):
+            assert (lab.samples(), lab.do(chambers.every)) == ({}, [])
+            raise OSError("the disk is full")
+
+    with pytest.raises(OSError, match="full"):
+        storing.run(lab.database, "ada", Upload("log.csv", table.encode()), Options(), report)
+    assert (lab.count(Sample), lab.count(Chamber)) == (0, 0)
+
+
+@on_both_databases
+def test_an_undo_takes_back_everything_and_retrains(lab):
+    lab.do(samples.add, SampleIn(name="A"))
+    before = lab.export()
+    stored = lab.bring(RUNS)
+    assert lab.samples()["A"].deposition.guns["Ti"] == {"power_w": 50}
+    key = revisions.chamber_key(*stored.changes["chambers"])
+    trained = lab.do(revisions.latest, [key])
+    lab.do(undoing.undo, stored.id)
+    assert lab.export() == before
+    assert lab.do(chambers.every) == []
+    assert lab.do(revisions.latest, [key]) > trained
+    assert lab.bring(RUNS).counts == stored.counts
+
+
+@on_both_databases
+def test_an_undo_asks_before_it_archives_later_work(lab):
+    stored = lab.bring(RUNS)
+    lab.bring("name,thickness (nm)\nB,80")
+    with pytest.raises(Conflict, match="AL-000002"):
+        lab.do(undoing.undo, stored.id)
+    lab.do(undoing.undo, stored.id, True)
+    assert lab.samples() == {}
+
+
+def test_another_run_under_a_known_name_is_refused(lab):
+    lab.bring(RUNS)
+    with pytest.raises(BadInput, match="A is already there as AL-000001, with other gun settings"):
+        lab.bring("name,Ti (W),Sb (W)\nA,70,10")
+
+
+@on_both_databases
+def test_columns_find_their_guns_by_what_was_mounted(lab):
+    orion = lab.orion()
+    change = TargetChange(target="Nb", power_w={"min": 5, "max": 99}, mounted_at="2024-06-01")
+    lab.do(chambers.change_target, orion.guns[0].id, change)
+    lab.bring("name,Ti (W),Nb (W),Ti at%,Nb at%\nold,50,0,100,0\nnew,0,60,0,100")
+    assert [list(run.deposition.guns) for run in lab.samples().values()] == [["G1"], ["G1"]]
+    assert not any(run.flags for run in lab.samples().values())
+    with pytest.raises(BadInput, match="No chamber has guns for Fe"):
+        lab.bring("name,Fe (W)\nC,50")
+    lab.bring("name,Fe (W)\nC,50", chamber="Vega")
+    assert [chamber.name for chamber in lab.do(chambers.every)] == ["Orion", "Vega"]
+
+
+def test_a_second_map_adds_to_the_wafers_spots(lab):
+    lab.bring("x,y,Co at%,Zr at%\n0,0,40,60\n3,0,45,55", "W1.csv")
+    lab.bring("x,y,FWHM (1/Å)\n3.0,0,0.62\n6,0,0.1", "widths.csv", sample="AL-000001")
+    spots = [(s.x_mm, s.label, s.parent_id) for s in lab.samples().values()][1:]
+    assert spots == [(0, None, 1), (3, "glass", 1), (6, "crystalline", 1)]
+
+
+def test_much_substrate_without_a_correction_is_flagged(lab):
+    folder = shared_data("instrument-files/composition")
+    lab.bring((folder / "191017-K2-1_EDX.txt").read_bytes(), "eds.txt", unit="at_percent")
+    lab.bring((folder / "anait_0029_Ba-Zr_BL.xlsx").read_bytes(), "layers.xlsx")
+    spots = lab.samples()
+    assert "no thin-film correction" in spots["eds (-26.96, -41.223)"].flags[0]
+    assert "Si" not in spots["eds (-26.96, -41.223)"].at_percent
+    assert spots["layers (1, 1)"].flags is None
+
+
+def test_a_saved_mapping_serves_the_next_file_with_those_headings(lab):
+    mapping = {"Probe": "name", "Dicke": "thickness (nm)"}
+    lab.bring("Probe;Dicke\nA;80", mapping=mapping, remember=True)
+    lab.bring("Probe;Dicke\nB;90")
+    assert lab.samples()["B"].properties["thickness"]["value"] == 90
+    lab.do(mappings.forget, 1)
+    with pytest.raises(BadInput, match="No column holds anything known"):
+        lab.bring("Probe;Dicke\nC;90")
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+def test_an_export_rebuilds_the_lab_and_adds_nothing_to_its_own(lab, other_lab, kind):
+    orion = lab.orion()
+    lab.bring("name,date,G1 power,Ti wt%,Si wt%\n=A,2024-01-05,50,90,10\n=A,,,91,9", leave_out="Si")
+    change = TargetChange(target="Nb", power_w={"min": 5, "max": 99}, mounted_at="2024-06-01")
+    lab.do(chambers.change_target, orion.guns[0].id, change)
+    lab.bring("name,G1 power,shc ((ħ/e)/(Ω cm)),hardness (GPa)\n007,60,-775,9", new_properties=True)
+    lab.bring("x,y,FWHM (1/Å)\n0,0,0.62\n3,0,0.1", sample="007")
+    lab.do(samples.add, SampleIn(name="007", process="computed", nominal_at_percent="Ta60Zr40"))
+    file = lab.export(kind)
+    assert lab.bring(file).counts["unchanged_samples"] == 5
+    other_lab.bring(file, new_properties=True)
+    assert other_lab.bring(file).counts["new_samples"] == 5  # the first import, given again
+
+    def without_codes(table):
+        return [[c for c in line.split(b",") if b"AL-" not in c] for line in table.splitlines()]
+
+    assert without_codes(other_lab.export()) == without_codes(lab.export())

@@ -1,0 +1,109 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize
+
+from app.science.search.checks import held_out, outlook
+from app.science.search.results import Objective
+from app.science.search.scale import Scale
+from app.science.search.surrogate import MOST_POINTS, Surrogate
+
+MAX = Objective("max")
+
+
+def truth(at_percent):
+    return 10 + np.sin(at_percent[:, 0] / 20) + at_percent[:, 1] / 50
+
+
+def films(count, noise=0.0, seed=0):
+    rng = np.random.default_rng(seed)
+    at_percent = 100 * rng.dirichlet([1, 1, 1], count)
+    return at_percent, truth(at_percent) + rng.normal(0, noise, count)
+
+
+def fit(at_percent, values, uncertainties=0, objective=MAX):
+    stated = np.broadcast_to(uncertainties, values.shape)
+    return Surrogate.fit(at_percent, values, stated, objective, np.random.default_rng(0))
+
+
+def error(surrogate):
+    at_percent, values = films(300, seed=1)
+    return np.median(abs(surrogate.expected(at_percent) - values))
+
+
+def test_intervals_cover_nine_new_results_in_ten():
+    at_percent, values = films(1000, noise=0.1, seed=1)
+    _, low, high = fit(*films(120, noise=0.1)).predict(at_percent).T
+    assert 0.85 < ((low < values) & (values < high)).mean() < 0.95
+
+
+def test_the_kernel_is_fitted_with_the_true_gradient(monkeypatch):
+    minimize, gaps = optimize.minimize, []
+
+    def checked(cost, start, **options):
+        gaps.append(optimize.check_grad(lambda x: cost(x)[0], lambda x: cost(x)[1], start + 0.3))
+        return minimize(cost, start, **options)
+
+    monkeypatch.setattr(optimize, "minimize", checked)
+    fit(*films(20, noise=0.1))
+    assert gaps[0] < 1e-3
+
+
+def test_one_extreme_value_does_not_flatten_the_rest():
+    at_percent, values = films(60)
+    values[at_percent[:, 0].argmax()] = 1e6
+    assert error(fit(at_percent, values)) < 0.1
+
+
+def test_a_value_stated_to_be_uncertain_counts_for_less():
+    at_percent, values = films(30)
+    values[:8] += 1.5
+    stated = np.r_[np.full(8, 1.5), np.zeros(22)]
+    assert error(fit(at_percent, values, stated)) < error(fit(at_percent, values)) / 3
+
+
+def test_many_results_are_stored_compactly_and_load_unchanged():
+    surrogate = fit(*films(3000, noise=0.1))
+    assert len(surrogate.at_percent) <= MOST_POINTS
+    assert error(surrogate) < 0.01
+    loaded = Surrogate.from_json(json.loads(json.dumps(surrogate.to_json())))
+    at_percent = films(5, seed=2)[0]
+    assert loaded.predict(at_percent) == pytest.approx(surrogate.predict(at_percent))
+    assert loaded.expected(at_percent) == pytest.approx(surrogate.predict(at_percent)[:, 0])
+
+
+@given(st.lists(st.integers(-(10**6), 10**6), min_size=1, max_size=30), st.booleans())
+def test_the_scale_keeps_order_and_can_be_undone(whole, has_target):
+    values = np.unique(whole) / 7
+    scale = Scale.fit(values, Objective("target", 3) if has_target else MAX)
+    assert (np.diff(scale.score(values)) > 0).all()
+    assert scale.value(scale.score(2 * values)) == pytest.approx(2 * values, abs=1e-4)
+    if has_target:
+        assert scale.score(3 + values) == pytest.approx(-scale.score(3 - values), abs=1e-6)
+
+
+def test_held_out_tells_a_trend_from_noise_even_if_the_noise_is_entered_twice():
+    at_percent, values = films(50, noise=0.05)
+    check = held_out(fit(at_percent, values))
+    assert check.skill > 0.9 and check.coverage > 0.8
+    assert np.sort(check.observed) == pytest.approx(np.sort(values))
+    noise = np.random.default_rng(3).normal(size=50)
+    assert held_out(fit(np.tile(at_percent, (2, 1)), np.tile(noise, 2))).skill < 0.2
+
+
+@pytest.mark.parametrize(
+    ("gain", "skill", "results", "start"),
+    [
+        (0.0, 0.9, 8, "Keep going"),
+        (0.0, 0.0, 40, "Too uncertain"),
+        (0.1, 0.9, 40, "Another round"),
+        (0.001, 0.9, 40, "More rounds look unlikely"),
+    ],
+)
+def test_only_a_skilful_model_with_enough_results_may_say_stop(gain, skill, results, start):
+    verdict = outlook(gain, skill, results, elements=5)
+    assert verdict.statement.startswith(start)
+    assert verdict.worthwhile == (not start.startswith("More"))

@@ -68,7 +68,7 @@ def work(settings: Settings, name: str) -> None:
     from app.lab.schema import open_database
     from app.learning import worker
 
-    worker.run(open_database(settings.url), name, stop)
+    worker.run(open_database(settings.url), settings, name, stop)
     os._exit(0)  # a training in progress need not be waited for: it will lag, and run again
 
 

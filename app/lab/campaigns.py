@@ -1,6 +1,6 @@
 """Campaigns as records. What each kind wants, and how it gets there, is in `learning.kinds`."""
 
-from collections.abc import Iterable
+from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
@@ -22,6 +22,13 @@ class Spec(Entry):
         return self.model_dump(mode="json", exclude={"kind", "name"})
 
 
+class Needs(NamedTuple):
+    """What follows from a spec, kept beside it so that nothing has to read every spec."""
+
+    inputs: list[str]
+    awaits: list[str]
+
+
 class StatusIn(Entry):
     status: CampaignStatus
 
@@ -31,22 +38,21 @@ def every(db: Session, *statuses: CampaignStatus) -> list[Campaign]:
     return list(db.scalars(found.where(Campaign.status.in_(statuses)) if statuses else found))
 
 
-def add(db: Session, spec: Spec, inputs: Iterable[str]) -> Campaign:
+def add(db: Session, spec: Spec, needs: Needs) -> Campaign:
     campaign = Campaign(kind=spec.kind, name=spec.name, spec=spec.stored(), created_by=author(db))
-    campaign.inputs = sorted(inputs)
+    campaign.inputs, campaign.awaits = needs
     db.add(campaign)
     db.flush()
     return _changed(db, campaign)
 
 
-def edit(
-    db: Session, campaign_id: int, version: int, spec: Spec, inputs: Iterable[str]
-) -> Campaign:
+def edit(db: Session, campaign_id: int, version: int, spec: Spec, needs: Needs) -> Campaign:
     campaign = get(db, Campaign, campaign_id)
     history.check_version(db, campaign, version)
     before, after = campaign.spec | {"name": campaign.name}, spec.stored() | {"name": spec.name}
     history.note(db, campaign, dict.fromkeys(after) | before, after)
-    campaign.name, campaign.spec, campaign.inputs = spec.name, spec.stored(), sorted(inputs)
+    campaign.name, campaign.spec = spec.name, spec.stored()
+    campaign.inputs, campaign.awaits = needs
     return _changed(db, campaign)
 
 

@@ -60,7 +60,7 @@ class Database:
     @contextmanager
     def housekeeping(self) -> Iterator[Session]:
         """A write that changes nothing that an open page shows, so the clock stays."""
-        with Session(self.writer) as db, db.begin():
+        with Session(self.writer, info={"by": "worker"}) as db, db.begin():
             yield db
 
     def close(self) -> None:

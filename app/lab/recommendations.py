@@ -1,10 +1,11 @@
 """Picks, from the moment that a model proposes them until they are made or dismissed."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.orm import Session, aliased
 
 from app.errors import Conflict
@@ -39,6 +40,22 @@ def of(db: Session, campaign_id: int, *statuses: PickStatus) -> list[Recommendat
     picks = select(Recommendation).filter_by(campaign_id=campaign_id)
     picks = picks.where(Recommendation.status.in_(statuses))
     return list(db.scalars(picks.order_by(Recommendation.revision.desc(), Recommendation.rank)))
+
+
+def standing(
+    db: Session, campaign_ids: Collection[int]
+) -> tuple[dict[int, Recommendation], dict[int, list[str]]]:
+    """For each of these campaigns, its best pick on offer and the people who hold others."""
+    ours = Recommendation.campaign_id.in_(campaign_ids)
+    first = select(func.min(Recommendation.id)).where(ours, Recommendation.status == "proposed")
+    best = select(Recommendation).where(
+        Recommendation.id.in_(first.group_by(Recommendation.campaign_id))
+    )
+    held = select(Recommendation.campaign_id, Recommendation.decided_by).distinct()
+    takers = defaultdict(list)
+    for campaign_id, person in db.execute(held.where(ours, Recommendation.status == "taken")):
+        takers[campaign_id].append(str(person))
+    return {pick.campaign_id: pick for pick in db.scalars(best)}, takers
 
 
 def replace(db: Session, campaign_id: int, revision: int, proposals: Sequence[Proposal]) -> None:

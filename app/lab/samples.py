@@ -91,7 +91,11 @@ def store(
     stored = list(zip(ids, checked, strict=True))
     if runs := [one.run | {"sample_id": at} for at, one in stored if one.run]:
         connection.execute(insert(Deposition), runs)
-    if rows := [row | common | {"sample_id": at} for at, one in stored for row in one.measurements]:
+    if rows := [
+        row | common | {"sample_id": at, "created_at": one.sample["created_at"]}
+        for at, one in stored
+        for row in one.measurements
+    ]:
         connection.execute(insert(Measurement), rows)
     if state == "live":
         revisions.touch(db, *{key for one in checked for key in one.keys})

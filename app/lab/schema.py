@@ -24,7 +24,7 @@ def open_database(url: str) -> Database:
     return database
 
 
-def migrate(database: Database, to: str = "heads") -> None:
+def migrate(database: Database) -> None:
     """Upgrade in one transaction. A database from a newer version is refused untouched."""
     with database.reader.connect() as connection:
         found = version_of(connection)
@@ -34,9 +34,9 @@ def migrate(database: Database, to: str = "heads") -> None:
     if found == set(scripts.get_heads()):
         return
     if found and (file := database.sqlite_file):
-        _copy(file, file.with_name(f"{file.stem}-schema-{min(found)}{file.suffix}"))
+        copy_file(file, file.with_name(f"{file.stem}-schema-{min(found)}{file.suffix}"))
     with database.writer.begin() as connection:
-        command.upgrade(config(connection), to)
+        command.upgrade(config(connection), "heads")
 
 
 def version_of(connection: Connection) -> set[str]:
@@ -49,6 +49,7 @@ def config(connection: Connection | None = None) -> Config:
     return alembic
 
 
-def _copy(source: Path, copy: Path) -> None:
+def copy_file(source: Path, copy: Path) -> None:
+    """One consistent copy of a SQLite database, even while it is being written to."""
     with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(copy)) as kept:
         live.backup(kept)

@@ -28,6 +28,7 @@ class Kind(Generic[S]):
     # Reads the record and proposes picks. `scores["progress"]` says in a phrase how it is going.
     train: Callable[[Session, Campaign, S], Trained]
     urgent: bool = False
+    awaits: Callable[[S], Iterable[str]] = lambda _: ()  # properties by name, or "XRD"
 
 
 @cache
@@ -47,15 +48,13 @@ def spec_of(campaign: Campaign) -> Spec:
 
 
 def start(db: Session, spec: Spec) -> Campaign:
-    kinds()[spec.kind].check(db, spec)
-    return campaigns.add(db, spec, kinds()[spec.kind].inputs(spec))
+    return campaigns.add(db, spec, _checked(db, spec))
 
 
 def edit(db: Session, campaign_id: int, version: int, spec: Spec) -> Campaign:
     if spec.kind != get(db, Campaign, campaign_id).kind:
         raise BadInput("A campaign cannot change its kind.", "kind")
-    kinds()[spec.kind].check(db, spec)
-    return campaigns.edit(db, campaign_id, version, spec, kinds()[spec.kind].inputs(spec))
+    return campaigns.edit(db, campaign_id, version, spec, _checked(db, spec))
 
 
 def learner(campaign: Campaign) -> Learner:
@@ -69,6 +68,12 @@ def learner(campaign: Campaign) -> Learner:
         campaign_id=campaign.id,
         active=campaign.status == "active",
     )
+
+
+def _checked(db: Session, spec: Spec) -> campaigns.Needs:
+    kind = kinds()[spec.kind]
+    kind.check(db, spec)
+    return campaigns.Needs(sorted(kind.inputs(spec)), list(kind.awaits(spec)))
 
 
 def _train(campaign: Campaign, db: Session) -> Trained:

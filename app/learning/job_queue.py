@@ -68,6 +68,7 @@ def request(db: Session, kind: str, parameters: Json, inputs: Iterable[str] | No
     job.revision, job.created_by = revisions.clock(db) + 1, author(db)  # this write included
     db.add(job)
     old = select(Job.id).filter_by(kind=kind).order_by(Job.id.desc()).offset(JOBS_KEPT)
+    db.flush()
     db.execute(delete(Job).where(Job.id.in_(old), ~UNFINISHED))
     return job
 

@@ -18,6 +18,8 @@ from app.lab import receipts, revisions
 from app.lab.database import Database
 from app.lab.tables.base import now
 from app.learning import job_queue, training, workers
+from app.learning.jobs import backup
+from app.settings import Settings
 
 QUEUES = {"urgent": 1, "models": 1, "jobs": 2}  # how many of each run at once in one worker
 _TICK_S = 0.04
@@ -27,14 +29,14 @@ _TIDY_EVERY_S = 600
 log = logging.getLogger(__name__)
 
 
-def run(database: Database, name: str, stop: threading.Event) -> None:
+def run(database: Database, settings: Settings, name: str, stop: threading.Event) -> None:
     threadpool_limits(1)  # on a busy machine, a second BLAS thread slows a fit many times over
     sys.setswitchinterval(
         0.001
     )  # each query hands the GIL over, and a long job is slow to return it
     with database.housekeeping() as db:
         workers.report_in(db, name)
-    scheduler = _Scheduler(database, name)
+    scheduler = _Scheduler(database, settings, name)
     while not stop.wait(_TICK_S):
         try:
             scheduler.tick()
@@ -46,8 +48,8 @@ def run(database: Database, name: str, stop: threading.Event) -> None:
 
 
 class _Scheduler:
-    def __init__(self, database: Database, name: str) -> None:
-        self.database, self.name = database, name
+    def __init__(self, database: Database, settings: Settings, name: str) -> None:
+        self.database, self.settings, self.name = database, settings, name
         self.clock, self.alert_until = -1, 0.0
         self.last: dict[str, float] = {}
         no_urgent_work = threading.Event()
@@ -114,6 +116,7 @@ class _Scheduler:
     def _tidy(self) -> None:
         with self.database.housekeeping() as db:
             receipts.forget_old(db)
+            backup.request_if_due(db, self.settings)
         ended = DBOS.list_workflows(
             completed_before=(now() - timedelta(minutes=10)).isoformat(),
             load_input=False,

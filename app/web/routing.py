@@ -20,12 +20,17 @@ from starlette.datastructures import UploadFile
 
 from app.lab import receipts
 from app.lab.database import Database
+from app.settings import Settings
 from app.web import access, live
 from app.web.waiting import NotYet
 
 
 async def _database(request: Request) -> Database:
     return request.app.state.database
+
+
+async def _settings(request: Request) -> Settings:
+    return request.app.state.settings
 
 
 async def _reading(request: Request) -> Session:
@@ -41,6 +46,7 @@ async def _writing(request: Request) -> Session:
 Reading = Annotated[Session, Depends(_reading)]
 Writing = Annotated[Session, Depends(_writing)]
 Lab = Annotated[Database, Depends(_database)]  # for work that takes several transactions
+Setup = Annotated[Settings, Depends(_settings)]
 
 
 def new_router(tag: str | None = None) -> APIRouter:

@@ -17,6 +17,7 @@ class Campaign(Entered):
     name: Mapped[str]
     status: Mapped[CampaignStatus] = mapped_column(default="active")
     inputs: Mapped[list[str]]  # the keys of the data that it learns from
+    awaits: Mapped[list[str]]  # what its samples need measured: properties by name, or "XRD"
     spec: Mapped[Json]  # what is wanted; each kind has its own shape
 
 

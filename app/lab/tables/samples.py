@@ -1,13 +1,14 @@
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import ForeignKey, Index, text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from app.lab.tables.base import Base, Entered, Json, Key
 
 Process = Literal["sputtering", "melt-spinning", "computed"]
 CODE_PREFIX = "AL-"
+_FLAGGED = text("flags IS NOT NULL")
 
 
 def code(sample_id: int) -> str:
@@ -60,7 +61,10 @@ class Deposition(Base):
 
 class Sample(Entered):
     __tablename__ = "samples"
-    __table_args__ = (Index(None, "parent_id", "state"),)
+    __table_args__ = (
+        Index(None, "parent_id", "state"),
+        Index("ix_samples_flagged", "id", sqlite_where=_FLAGGED, postgresql_where=_FLAGGED),
+    )
 
     name: Mapped[str] = mapped_column(index=True)
     process: Mapped[Process]

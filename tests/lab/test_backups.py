@@ -1,0 +1,93 @@
+import threading
+from contextlib import closing
+from datetime import timedelta
+
+import pytest
+from sqlalchemy import select, update
+
+from app.errors import BadInput, Conflict
+from app.lab import backups, files
+from app.lab.schema import open_database
+from app.lab.tables.base import Base, now
+from app.lab.tables.learning import Job
+from app.learning.jobs import backup
+from tests.examples import chamber, run, wds
+from tests.running import Lab, empty_database, on_both_databases
+
+
+def contents(database):
+    with database.reading() as db:
+        tables = Base.metadata.sorted_tables
+        return {t.name: db.execute(select(t).order_by(*t.primary_key)).all() for t in tables}
+
+
+def fill(lab):
+    lab.post("/chambers", chamber())
+    lab.post("/samples", run(1, wds(Ti=50, Sb=50), deposited_at="2026-05-06T07:08:09.123456Z"))
+    lab.post("/samples", {"name": "spot ħ", "parent_id": 1})
+    lab.call("PATCH", "/samples/1", {"version": 1, "notes": "edited"})
+    with lab.database.writing("tests") as db:
+        files.store(db, "scan.raw", bytes(range(256)))
+    lab.work()
+
+
+@on_both_databases
+@pytest.mark.parametrize("destination", ["sqlite", "postgresql"])
+def test_a_lab_moves_whole_between_databases(lab, destination, tmp_path):
+    fill(lab)
+    before = contents(lab.database)
+    backups.write(lab.database, tmp_path / "lab.zip", "tests")
+    with empty_database(destination, tmp_path / "new") as url:
+        with closing(open_database(url)) as database:
+            backups.restore(database, tmp_path / "lab.zip")
+            assert contents(database) == before
+        with Lab(url, tmp_path / "new") as moved:
+            assert moved.post("/samples", run(1, wds(Ti=1, Sb=99)))["code"] == "AL-000003"
+
+
+@on_both_databases
+def test_a_backup_of_a_busy_lab_is_consistent(lab, tmp_path):
+    lab.post("/chambers", chamber())
+    done = threading.Event()
+
+    def write():
+        while not done.is_set():
+            lab.post("/samples", run(1, wds(Ti=50, Sb=50)))
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    backups.write(lab.database, tmp_path / "lab.zip", "tests")
+    done.set()
+    writer.join()
+    with closing(open_database(f"sqlite:///{tmp_path / 'copy.sqlite3'}")) as copy:
+        backups.restore(copy, tmp_path / "lab.zip")
+        rows = contents(copy)
+    assert len(rows["samples"]) == len(rows["depositions"]) == len(rows["measurements"])
+
+
+def test_restoring_harms_nothing(lab, tmp_path):
+    fill(lab)
+    backups.write(lab.database, tmp_path / "lab.zip", "tests")
+    before = contents(lab.database)
+    with pytest.raises(Conflict, match="not empty"):
+        backups.restore(lab.database, tmp_path / "lab.zip")
+    (tmp_path / "cut.zip").write_bytes((tmp_path / "lab.zip").read_bytes()[:-200])
+    with pytest.raises(BadInput, match="damaged"):
+        backups.restore(lab.database, tmp_path / "cut.zip")
+    assert contents(lab.database) == before
+
+
+def test_one_backup_a_day_and_the_last_few_kept(lab):
+    settings = lab.settings.model_copy(update={"backups_kept": 2})
+    lab.post("/samples", {"name": "S"})
+    made = []
+    for hours_later in (0, 1, 25, 25):
+        with lab.database.housekeeping() as db:
+            db.execute(update(Job).values(created_at=now() - timedelta(hours=hours_later)))
+            backup.request_if_due(db, settings)
+        lab.work()
+        made.append(len(lab.get("/jobs")))
+    kept = backup.archives(settings.backups)
+    assert (made, len(kept)) == ([1, 1, 2, 3], 2)
+    assert lab.http.get(f"/api/v1/backups/{kept[0].name}").content == kept[0].read_bytes()
+    assert "under a minute ago" in lab.html("/").partition("Last backup")[2]

@@ -1,0 +1,51 @@
+import shutil
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from app import folders
+from app.errors import Conflict
+from app.lab import schema
+from app.lab.database import Database
+from app.lab.tables.base import Base
+from tests.running import on_both_databases
+
+
+@on_both_databases
+def test_the_migrations_match_the_tables(lab):
+    with lab.database.reader.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_a_lab_from_a_newer_version_is_refused_untouched(database_url):
+    with (
+        closing(schema.open_database(database_url)) as database,
+        database.writer.begin() as connection,
+    ):
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = 'future'")
+    stored = database.sqlite_file.read_bytes()
+    with pytest.raises(Conflict, match="newer"):
+        schema.open_database(database_url)
+    assert database.sqlite_file.read_bytes() == stored
+
+
+def test_a_lab_is_copied_before_a_migration_and_survives_one_that_fails(lab, tmp_path, monkeypatch):
+    lab.post("/samples", {"name": "precious"})
+    with lab.database.reader.connect() as connection:
+        [version] = schema.version_of(connection)
+    later = shutil.copytree(folders.MIGRATIONS, tmp_path / "migrations")
+    (later / "versions" / "later.py").write_text(
+        f"from alembic import op\nrevision, down_revision = 'later', {version!r}\n"
+        "def upgrade():\n    op.drop_column('samples', 'notes')\n    raise OSError\n"
+    )
+    monkeypatch.setattr(folders, "MIGRATIONS", later)
+    with pytest.raises(OSError):
+        schema.migrate(lab.database)
+    assert lab.get("/samples/1")["notes"] == ""
+    with (
+        closing(Database(f"sqlite:///{tmp_path}/lab-schema-{version}.sqlite3")) as copy,
+        copy.reader.connect() as connection,
+    ):
+        assert connection.exec_driver_sql("SELECT name FROM samples").scalar() == "precious"

@@ -1,0 +1,30 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from starlette.datastructures import FormData
+
+from app.errors import BadInput
+from app.lab.chamber_entries import Range
+from app.web.display import typed
+from app.web.forms import SentForm
+
+
+def test_names_are_paths_and_blanks_are_absent():
+    fields = [("guns[1].name", "B"), ("guns[0].name", "A"), ("run.guns.1.w", "5"), ("notes", " ")]
+    form = SentForm(FormData([*fields, ("tags[]", "x"), ("tags[]", "y")]))
+    assert form.data == {
+        "guns": [{"name": "A"}, {"name": "B"}],
+        "run": {"guns": {"1": {"w": "5"}}},
+        "tags": ["x", "y"],
+    }
+
+
+def test_a_name_cannot_be_both_a_value_and_a_group():
+    with pytest.raises(BadInput):
+        SentForm(FormData([("a", "1"), ("a.b", "2")]))
+
+
+@given(st.floats(-1e12, 1e12))
+def test_a_number_put_in_a_form_comes_back_the_same(value):
+    form = SentForm(FormData([("min", typed(value)), ("max", typed(value))]))
+    assert form.parse(Range).min == value

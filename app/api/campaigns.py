@@ -1,4 +1,6 @@
 from datetime import datetime
+from functools import reduce
+from operator import or_
 from typing import TYPE_CHECKING, Annotated
 
 from fastapi import Body, Query
@@ -17,8 +19,10 @@ router = new_router("Campaigns")
 if TYPE_CHECKING:
     AnySpec = Spec
 else:
-    _SPECS = tuple(kind.spec for kind in campaigns.kinds().values())
-    AnySpec = Annotated[_SPECS, Body(discriminator="kind")] if _SPECS[1:] else (*_SPECS, Spec)[0]
+    _SPECS = [kind.spec for kind in campaigns.kinds().values()] or [Spec]
+    AnySpec = (
+        Annotated[reduce(or_, _SPECS), Body(discriminator="kind")] if _SPECS[1:] else _SPECS[0]
+    )
 
 
 class CampaignRow(EnteredOut):

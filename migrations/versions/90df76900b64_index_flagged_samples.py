@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "90df76900b64"
-down_revision = "53305bddf73c"
+down_revision = "2a6b207470a5"
 
 
 def upgrade() -> None:

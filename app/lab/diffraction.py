@@ -7,16 +7,29 @@ from pydantic import Field, model_validator
 from sqlalchemy.orm import Session
 
 from app.errors import BadInput
+from app.formats.xrd.scan import Axis
 from app.lab import lab_settings
-from app.lab.fields import Amount, Entry, Line, Positive
+from app.lab.fields import Amount, Entry, Id, Line, Positive
 from app.lab.tables.base import Json
 from app.science.diffraction.label import (
     Label,
     Thresholds,
+    correlation_length,
     fwhm_from_degrees,
     label,
     q_from_degrees,
 )
+
+
+class FitRecord(Entry):
+    """How a pattern was read and fitted: enough to do it again."""
+
+    axis: Axis
+    wavelength: Positive | None = None
+    window: tuple[Positive, Positive]
+    blank_file_id: Id | None = None
+    reason: Line | None = Field(None, description="Why there is no width.")
+    doubts: list[Line] = Field(default_factory=list, max_length=20)
 
 
 class DiffractionIn(Entry):
@@ -29,11 +42,18 @@ class DiffractionIn(Entry):
     wavelength: Positive | None = Field(None, description="In Å.")
     label: Label | None = Field(None, description="Overrides the label that the width gives.")
     label_reason: Line | None = None
+    fit: FitRecord | None = Field(None, description="Set when the width comes from a pattern.")
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
-        if self.fwhm is None and self.label is None:
+        if self.fwhm is None and self.label is None and self.fit is None:
             raise BadInput("Give a width or a label.", "fwhm")
+        if self.fit and self.label and not self.label_reason:
+            raise BadInput("Say why the fit's label is overridden.", "label_reason")
+        if self.fwhm and self.two_theta_deg and "fwhm_unit" not in self.model_fields_set:
+            raise BadInput(
+                "With a position in degrees, say which unit the width is in.", "fwhm_unit"
+            )
         return self
 
 
@@ -42,26 +62,36 @@ def thresholds(db: Session) -> Thresholds:
 
 
 def result_of(entry: DiffractionIn) -> Json:
-    """The width and position in 1/Å."""
-    if entry.fwhm is None or entry.fwhm_unit == "q":
-        return {"fwhm": entry.fwhm, "fwhm_error": entry.fwhm_error, "peak_q": entry.peak_q}
-    if entry.two_theta_deg is None or entry.wavelength is None:
-        missing = "wavelength" if entry.two_theta_deg else "two_theta_deg"
-        raise BadInput("A width in degrees needs the peak's position and the wavelength.", missing)
-    fwhm = fwhm_from_degrees(entry.fwhm, entry.two_theta_deg, entry.wavelength)
-    return {
-        "fwhm": fwhm,
-        "fwhm_error": entry.fwhm_error and entry.fwhm_error * fwhm / entry.fwhm,
-        "peak_q": q_from_degrees(entry.two_theta_deg, entry.wavelength),
-    }
+    """The width and position in 1/Å, and the correlation length in Å."""
+    fwhm, error, peak_q = entry.fwhm, entry.fwhm_error, entry.peak_q
+    if entry.two_theta_deg and entry.wavelength:
+        peak_q = q_from_degrees(entry.two_theta_deg, entry.wavelength)
+    if entry.fwhm and entry.fwhm_unit == "degrees":
+        if entry.two_theta_deg is None or entry.wavelength is None:
+            missing = "wavelength" if entry.two_theta_deg else "two_theta_deg"
+            raise BadInput(
+                "A width in degrees needs the peak's position and the wavelength.", missing
+            )
+        fwhm = fwhm_from_degrees(entry.fwhm, entry.two_theta_deg, entry.wavelength)
+        error = error and error * fwhm / entry.fwhm
+    result: Json = {"fwhm": fwhm, "fwhm_error": error, "peak_q": peak_q}
+    result["correlation_length"] = fwhm and correlation_length(fwhm)
+    if entry.label:
+        result |= {"label": entry.label, "label_reason": entry.label_reason}
+    if entry.fit:
+        result |= {"reason": entry.fit.reason, "doubts": entry.fit.doubts}
+    return result
 
 
 def best(
     measurements: Sequence[Mapping[str, Any]], limits: Thresholds
 ) -> tuple[float | None, Label | None]:
-    """The width and label of the latest measurement."""
-    entry, fwhm = measurements[-1]["entry"], measurements[-1]["result"]["fwhm"]
-    return fwhm, entry.get("label") or (label(fwhm, limits) if fwhm else None)
+    """The width and label of the latest measurement that has either."""
+    for measurement in reversed(measurements):
+        fwhm, given = measurement["result"]["fwhm"], measurement["entry"].get("label")
+        if fwhm or given:
+            return fwhm, given or label(fwhm, limits)
+    return None, None
 
 
 def doubts(measurement: Mapping[str, Any]) -> list[str]:

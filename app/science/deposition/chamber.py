@@ -1,7 +1,7 @@
 """A co-sputtering chamber and its runs, as plain records. Imports nothing heavy."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -69,7 +69,7 @@ class Run:
     pressure_mtorr: float | None = None
     duration_min: float | None = None
     thickness_nm: float | None = None
-    quartz_nm_per_min: float | None = None
+    quartz_nm_per_min: Mapping[str, float] = field(default_factory=dict)  # by gun name
     substrate: frozenset[str] = frozenset()
 
     def target_of(self, gun: Gun) -> Target:

@@ -56,7 +56,7 @@ class Dials:
             if tilt := gun.angle:
                 travel = max(tilt.max - tilt.aimed, tilt.aimed - tilt.min) or 1
                 aimed[g], unit[g] = tilt.aimed, 30 if tilt.unit == "deg" else travel
-        return (self.angle - aimed) / unit
+        return ((self.angle - aimed) / unit).clip(-6, 6)  # further out is a typo
 
     def __len__(self) -> int:
         return len(self.power_w)

@@ -20,6 +20,8 @@ RF_EFFICIENCY = 0.5  # an RF target is bombarded for only part of each cycle
 FLUX_PER_WATT = 0.006  # 100 W on copper grows some 10 nm a minute in a confocal chamber
 TILT_FALLOFF = 2.0  # loss of log rate at one unit of `Dials.off_aim`
 GASES = frozenset({"H", "N", "O", "F", "Cl", "Ar"})
+# Readings pick these up from air, the sputter gas and common substrates.
+STRAY_ELEMENTS = frozenset({"O", "N", "C", "H", "Ar", "Kr", "Si"})
 
 
 def log_flux_per_watt(at_percent: Mapping[str, float], supply: str) -> float:

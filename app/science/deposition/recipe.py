@@ -15,7 +15,6 @@ from app.science.deposition.search import Search
 from app.science.deposition.space import Space, points_of
 
 WELL_ABOVE = 1.25  # times the highest power yet run on a target
-RUNS_TO_JUDGE_SCATTER = 5
 
 
 @dataclass(frozen=True)
@@ -68,6 +67,14 @@ def recipes(
     return [_described(search, goal, point, measured) for point in points]
 
 
+def check_elements(guns: Sequence[Gun], target: Mapping[str, float]) -> None:
+    """A film that lacks some elements is only out of reach, but one that lacks all is no film."""
+    mounted = elements_of(guns)
+    if not target.keys() & mounted:
+        message = f"No gun holds {' or '.join(target)}. The chamber has {', '.join(mounted)}."
+        raise BadInput(message, "target_at_percent")
+
+
 def highest_powers(guns: Sequence[Gun], runs: Sequence[Run]) -> np.ndarray:
     """For each gun, the most that today's target has been run at; infinite if it is unused."""
     mounted = np.array([[run.target_of(g).id == g.target.id for g in guns] for run in runs], bool)
@@ -99,11 +106,10 @@ def _guns_for(
     guns: Sequence[Gun], target: Mapping[str, float], holds: Mapping[str, Hold]
 ) -> np.ndarray:
     """Light the guns that the target needs, and those whose power is held."""
-    from scipy.optimize import nnls  # only the worker needs SciPy
+    from scipy.optimize import nnls  # slow to import, and a web process may never need it
 
+    check_elements(guns, target)
     wanted = fractions([target], elements_of(guns))[0]
-    if not wanted.any():
-        raise BadInput(f"No gun holds {' or '.join(target)}.", "target_at_percent")
     made_of = makeup(guns)
     needed = nnls(made_of.T, wanted)[0] > 1e-6
     twins = (np.abs(made_of[:, None] - made_of[needed]).max(axis=2) < 1e-9).any(axis=1)
@@ -134,7 +140,7 @@ def _described(search: Search, goal: Goal, point: np.ndarray, measured: int) -> 
         reason = "These settings are expected to land closest to the target, given the runs so far."
     else:
         reason = "A first guess from sputter yields. One measured run will sharpen it a great deal."
-    if isinstance(model, RateModel) and measured >= RUNS_TO_JUDGE_SCATTER:
+    if isinstance(model, RateModel):
         notes += _repeatability_notes(model, dials, tolerance)
     duration_min = _duration_min(model, dials, goal.thickness_nm) if goal.thickness_nm else None
     if goal.thickness_nm and not duration_min:
@@ -158,8 +164,8 @@ def _share_within(readings: np.ndarray, film: np.ndarray, tolerance: float) -> f
 
 
 def _repeatability_notes(model: RateModel, dials: Dials, tolerance: float) -> list[str]:
-    worst = np.median(np.abs(model.repeats(dials) - model.films(dials)).max(axis=1))
-    if worst <= tolerance:
+    worst = model.repeats_at_percent(model.films(dials)[0])
+    if worst is None or worst <= tolerance:
         return []
     return [
         f"A tolerance of {tolerance:g} at.% is finer than this chamber repeats: even with perfect "

@@ -95,10 +95,9 @@ def test_a_wild_run_is_discounted_and_its_gun_named(factor):
     assert rates.fit(GUNS, RUNS).wild_runs == []
 
 
-def test_a_gun_that_never_lit_is_named_and_teaches_nothing_of_its_rate():
+def test_a_gun_that_never_lit_teaches_nothing_of_its_rate():
     silent = replace(run_of(GUNS, dialled(110, 0, 35, 90), 99), settings=USUAL)
     fitted = rates.fit(GUNS, [*RUNS, silent])
-    assert [wild.reason for wild in fitted.wild_runs] == ["G2 was on, but the film holds no Fe."]
     assert miss(fitted, USUAL) < 1
 
 
@@ -148,6 +147,8 @@ def calibrations(**logged):
         settings = {f"G{g + 1}": USUAL[f"G{g + 1}"]}
         rate = practice.growth_nm_per_min(GUNS, settings)
         fields = {name: factor * rate for name, factor in logged.items()}
+        if "quartz_nm_per_min" in fields:
+            fields["quartz_nm_per_min"] = dict.fromkeys(settings, fields["quartz_nm_per_min"])
         runs.append(run_of(GUNS, settings, 100 + g, duration_min=60, **fields))
     return runs
 
@@ -163,6 +164,17 @@ def test_one_gun_runs_teach_rates_through_their_thickness(logged):
     true = practice.growth_nm_per_min(GUNS, dialled(0, 70))
     assert growth.low < true < growth.high
     assert growth.value == pytest.approx(true, rel=0.06)
+
+
+def test_a_quartz_crystal_that_favours_one_gun_does_not_bias_the_films():
+    def seen(name, setting):
+        return practice.growth_nm_per_min(GUNS, {name: setting}) * (1.4 if name == "G2" else 1)
+
+    runs = [
+        replace(run, quartz_nm_per_min={name: seen(name, s) for name, s in run.settings.items()})
+        for run in RUNS
+    ]
+    assert miss(rates.fit(GUNS, runs), USUAL) < 1
 
 
 def test_one_gun_runs_without_a_thickness_say_nothing():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from app.science.deposition.physics import GASES
 from app.science.deposition.rates.evidence import lit_targets
 from app.science.deposition.rates.fitted import draw, read, shares_of
 from app.science.deposition.rates.fitting import Problem
-from app.science.deposition.rates.inference import Posterior
+
+if TYPE_CHECKING:
+    from app.science.deposition.rates.inference import Posterior
 
 FOLDS = 10
 
@@ -42,8 +45,22 @@ def held_out(
     rows = np.random.default_rng(0).permutation(np.flatnonzero(problem.evidence.relative.any(1)))
     if len(rows) < 2:
         return None
+    return _scored(guns, problem, np.array_split(rows, min(FOLDS, len(rows))))
+
+
+def latest_held_out(
+    guns: Sequence[Gun], runs: Sequence[Run], breaks: Sequence[datetime] = ()
+) -> HeldOut | None:
+    """The last fifth of `runs`, ten at most, predicted from the others. It costs a single fit."""
+    problem = Problem.of(guns, runs, breaks)
+    rows = np.flatnonzero(problem.evidence.relative.any(axis=1))
+    count = min(len(rows) // 5, 10)
+    return _scored(guns, problem, [rows[-count:]]) if count else None
+
+
+def _scored(guns: Sequence[Gun], problem: Problem, folds: Sequence[np.ndarray]) -> HeldOut:
     checks = []
-    for fold in np.array_split(rows, min(FOLDS, len(rows))):
+    for fold in folds:
         posterior = problem.solve(hidden=np.isin(np.arange(len(problem.runs)), fold))
         checks += [_check(guns, problem, posterior, row) for row in fold.tolist()]
     errors = [
@@ -58,7 +75,7 @@ def held_out(
     return HeldOut(checks, float(np.mean(errors)), float(np.mean(covered)))
 
 
-def _check(guns: Sequence[Gun], problem: Problem, posterior: Posterior, row: int) -> Check:
+def _check(guns: Sequence[Gun], problem: Problem, posterior: "Posterior", row: int) -> Check:
     run = problem.runs[row]
     targets = lit_targets(guns, run)
     unread = run.substrate | GASES.difference(run.film or {})

@@ -67,7 +67,7 @@ class Basis:
         tilt = dials.off_aim(guns).T[..., None]
         falloff = _falloff(tilt)
         pressure = np.log(dials.pressure_mtorr.clip(1e-3) / self.usual_pressure_mtorr)
-        load = dials.power_w / max(gun.power_w.max for gun in guns)
+        load = (dials.power_w / max(gun.power_w.max for gun in guns)).clip(max=10)
         others_load = load * (1 - np.eye(len(guns)))[:, None, :]
         every_gun = np.ones_like(tilt)
         return [

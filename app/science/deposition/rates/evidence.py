@@ -1,7 +1,8 @@
 """What each run's measurements say about its guns' rates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -25,7 +26,8 @@ class Evidence:
     """Each measurement is the log of a weighted sum of the guns' rates.
 
     `weights` is (runs, measurements, guns) and the rest (runs, measurements), padded with zero
-    weights. An element's share is `relative`: known only up to a factor common to its run.
+    weights. An element's share is `relative`: known only up to a factor common to its run. A
+    `quartz` rate is known only up to its gun's tooling factor.
     """
 
     weights: np.ndarray
@@ -48,13 +50,19 @@ class Evidence:
         return cls(table[..., 4:], np.log(value), sd**2, relative, quartz)
 
     def __getitem__(self, runs: list[int]) -> "Evidence":
-        return Evidence(*(array[runs] for array in vars(self).values()))
+        return Evidence(*(array[runs] for array in astuple(self)))
 
     def hiding(self, runs: np.ndarray) -> "Evidence":
         """With nothing known of the runs that the mask picks."""
         shown = ~runs[:, None]
         weights, relative = self.weights * shown[..., None], self.relative * shown
         return Evidence(weights, self.log_value, self.variance, relative, self.quartz * shown)
+
+    @cached_property
+    def tooling(self) -> np.ndarray:
+        """(runs, measurements, guns that have quartz rates): whose tooling factor applies."""
+        applies = self.quartz[..., None] * (self.weights > 0)
+        return applies[..., applies.any(axis=(0, 1))]
 
     def linearised(self, log_rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each measurement's slope in the log rates, and its misfit, at `log_rates`."""
@@ -95,10 +103,10 @@ def _measurements(guns: Sequence[Gun], run: Run) -> list[list[float]]:
         for element, amount in film.items()
         if len(film) > 1
     ]
-    if run.thickness_nm or run.quartz_nm_per_min:
+    for g, (gun, target) in enumerate(zip(guns, targets, strict=True)):
+        if target and (rate := run.quartz_nm_per_min.get(gun.name)):
+            rows.append([rate, QUARTZ_SD, 0, 1, *np.eye(len(guns))[g] * molar_volume_cm3(target)])
+    if run.thickness_nm and run.duration_min:
         volumes = [molar_volume_cm3(target) if target else 0 for target in targets]
-        if run.thickness_nm and run.duration_min:
-            rows.append([run.thickness_nm / run.duration_min, THICKNESS_SD, 0, 0, *volumes])
-        if run.quartz_nm_per_min:
-            rows.append([run.quartz_nm_per_min, QUARTZ_SD, 0, 1, *volumes])
+        rows.append([run.thickness_nm / run.duration_min, THICKNESS_SD, 0, 0, *volumes])
     return rows

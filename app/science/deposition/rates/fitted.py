@@ -15,6 +15,7 @@ from app.science.deposition.rates.basis import Basis, expected_log_rates
 from app.science.deposition.rates.evidence import TAIL_DOF, reading_sd
 
 DRAWS = 2000
+RUNS_TO_JUDGE_SCATTER = 5
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class RateModel:
     scatter: np.ndarray
     residual_sd: np.ndarray
     knows_thickness: np.ndarray
+    run_count: np.ndarray  # of the runs that taught it something
     wild_runs: Sequence[WildRun] = ()
 
     def films(self, dials: Dials) -> np.ndarray:
@@ -46,9 +48,13 @@ class RateModel:
     def readings(self, dials: Dials) -> np.ndarray:
         return read(self._log_rate_draws(dials), self._makeup)
 
-    def repeats(self, dials: Dials) -> np.ndarray:
-        """Like `readings`, were the model exact: how one setting differs from run to run."""
-        return read(self.log_rates(dials) + self.scatter * _draws(len(self.guns))[1], self._makeup)
+    def repeats_at_percent(self, film: np.ndarray) -> float | None:
+        """Half of all runs miss this film by more in some element, even with perfect settings."""
+        if self.run_count < RUNS_TO_JUDGE_SCATTER:
+            return None
+        film = 100 * film[film > 0] / film.sum()
+        log_rates = np.log(film) + self.scatter.mean() * _draws(len(film))[1]
+        return float(np.median(np.abs(read(log_rates, np.eye(len(film))) - film).max(axis=1)))
 
     def growth_nm_per_min(self, dials: Dials) -> Estimate | None:
         """For one row of `dials`. None until some run has told how fast a film grows."""
@@ -95,13 +101,12 @@ class RateModel:
         return draw(self.log_rates(dials)[0], self.log_rate_covariance(dials)[0], self.scatter)
 
 
-_STORED = ("weights", "covariance", "scatter", "residual_sd", "knows_thickness")
+_STORED = ("weights", "covariance", "scatter", "residual_sd", "knows_thickness", "run_count")
 
 
 def load(guns: Sequence[Gun], state: State) -> RateModel:
     basis = Basis(*(state[field.name] for field in fields(Basis)))
-    weights, covariance, scatter, residual_sd, knows_thickness = (state[name] for name in _STORED)
-    return RateModel(guns, basis, weights, covariance, scatter, residual_sd, knows_thickness)
+    return RateModel(guns, basis, **{name: state[name] for name in _STORED}, wild_runs=())
 
 
 def shares_of(log_rates: np.ndarray) -> np.ndarray:
@@ -112,8 +117,8 @@ def shares_of(log_rates: np.ndarray) -> np.ndarray:
 def draw(log_rates: np.ndarray, covariance: np.ndarray, scatter: np.ndarray) -> np.ndarray:
     """(draws, guns): the log rates that one run could have."""
     doubt, slip = _draws(len(log_rates))
-    factor = np.linalg.cholesky(covariance + 1e-9 * np.eye(len(log_rates)))
-    return log_rates + doubt @ factor.T + scatter * slip
+    jitter = 1e-9 * (1 + covariance.trace()) * np.eye(len(log_rates))
+    return log_rates + doubt @ np.linalg.cholesky(covariance + jitter).T + scatter * slip
 
 
 def read(log_rates: np.ndarray, made_of: np.ndarray) -> np.ndarray:

@@ -19,31 +19,28 @@ from app.science.deposition.rates.wild import wild_runs
 if TYPE_CHECKING:
     from app.science.deposition.rates.inference import Posterior
 
-# A quartz crystal does not sit where the substrate does. Thicknesses calibrate it; without any,
-# the lab's own tooling factor has to be trusted.
-TOOLING_SD = 0.7
-TRUSTED_TOOLING_SD = 0.1
+# A quartz crystal does not sit where the substrate does, and sees each gun a little differently.
+# Thicknesses calibrate it; without any, the lab's own tooling factors have to be trusted.
+TOOLING_SD, TOOLING_SHARED = 0.7, 0.96
+TRUSTED_TOOLING_SD, TRUSTED_TOOLING_SHARED = 0.15, 0.3
 
 
 def fit(guns: Sequence[Gun], runs: Sequence[Run], breaks: Sequence[datetime] = ()) -> RateModel:
     problem = Problem.of(guns, runs, breaks)
     posterior = problem.solve()
     today = _today(problem.now, problem.history)
+    own = slice(today.shape[1])  # the tooling factors come after the guns' weights
     shape = len(guns), len(today) // len(guns)
     return RateModel(
         guns,
         problem.basis,
-        (today @ posterior.mean).reshape(shape),
-        (today @ posterior.covariance @ today.T).reshape(shape + shape),
+        (today @ posterior.mean[own]).reshape(shape),
+        (today @ posterior.covariance[own, own] @ today.T).reshape(shape + shape),
         posterior.scatter,
         np.array(posterior.spreads["residual"]),
         np.array(any(_has_thickness(run) or run.quartz_nm_per_min for run in problem.runs)),
-        wild_runs(
-            guns,
-            runs,
-            dict(zip(problem.sample_ids, posterior.slip, strict=True)),
-            posterior.scatter,
-        ),
+        np.array(len(problem.runs)),
+        wild_runs(guns, problem.runs, posterior.slip, posterior.scatter),
     )
 
 
@@ -71,10 +68,6 @@ class Problem:
         expected = expected_log_rates(guns, past, _per_watt(guns, telling))
         return cls(telling, evidence[rows], basis, now, history, expected)
 
-    @property
-    def sample_ids(self) -> list[int]:
-        return [run.sample_id for run in self.runs]
-
     def solve(self, hidden: np.ndarray | None = None) -> "Posterior":
         """Runs that the mask `hidden` picks are predicted, but not learned from."""
         from app.science.deposition.rates.inference import infer  # only training needs SciPy
@@ -84,8 +77,11 @@ class Problem:
             for own, earlier in zip(self.now, self.history, strict=True)
         ]
         evidence = self.evidence if hidden is None else self.evidence.hiding(hidden)
-        tooling_sd = TOOLING_SD if any(map(_has_thickness, self.runs)) else TRUSTED_TOOLING_SD
-        return infer(terms, self.expected, evidence, tooling_sd)
+        ones = np.ones((len(self.runs), 1))
+        tooling = Term("tooling", ones, TRUSTED_TOOLING_SD, TRUSTED_TOOLING_SHARED)
+        if any(map(_has_thickness, self.runs)):
+            tooling = Term("tooling", ones, TOOLING_SD, TOOLING_SHARED)
+        return infer(terms, self.expected, evidence, tooling)
 
 
 def _has_thickness(run: Run) -> bool:
@@ -109,7 +105,7 @@ def _today(now: list[list[Term]], history: list[list[Term]]) -> np.ndarray:
     """
     width = sum(term.columns.shape[1] for term in now[0])
     constants = [np.concatenate([term.columns[-1] for term in own]) for own in history]
-    result = np.zeros((len(now) * width, sum(width + len(c) for c in constants) + 1))
+    result = np.zeros((len(now) * width, sum(width + len(c) for c in constants)))
     start = 0
     for g, constant in enumerate(constants):
         result[g * width : (g + 1) * width, start : start + width] = np.eye(width)

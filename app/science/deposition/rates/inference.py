@@ -25,7 +25,7 @@ START = 3  # times its first guess: a spread that starts small tends to stay the
 
 @dataclass(frozen=True)
 class Posterior:
-    """`mean` and `covariance` run over the guns' columns in order, then the quartz tooling.
+    """`mean` and `covariance` run over the guns' columns in order, then any tooling factors.
 
     `scatter` is each gun's Student-t scale. `slip` is (runs, guns): by how much the log rate
     missed the model's on that run, which is the expected one plus `fitted`. `spreads` holds the
@@ -42,11 +42,11 @@ class Posterior:
 
 
 def infer(
-    terms: Sequence[Sequence[Term]], expected: np.ndarray, evidence: Evidence, tooling_sd: float
+    terms: Sequence[Sequence[Term]], expected: np.ndarray, evidence: Evidence, tooling: Term
 ) -> Posterior:
     """`terms` holds each gun's columns, and `expected` (runs, guns) the prior log rates."""
     count, guns = expected.shape
-    terms = [*terms, [Term("tooling", np.ones((count, 1)), tooling_sd)]]
+    terms = [*terms, *[[tooling]] * evidence.tooling.shape[2]]
     blocks = [np.hstack([term.columns for term in own]) for own in terms]
     edges = np.cumsum([0, *(block.shape[1] for block in blocks)])
     spans = [slice(a, b) for a, b in pairwise(edges)]
@@ -105,7 +105,7 @@ def _sites(
     noise = (slope * variance[:, None, :]) @ slope.mT
     noise += evidence.variance[..., None] * np.eye(misfit.shape[1])
     noise += 1e4 * evidence.relative[..., None] * evidence.relative[:, None, :]
-    slope = np.concatenate([slope, evidence.quartz[..., None]], axis=2)
+    slope = np.concatenate([slope, evidence.tooling], axis=2)
     weighted = np.linalg.solve(noise, slope).mT
     return weighted @ slope, np.einsum("rgm,rm->rg", weighted, misfit)
 

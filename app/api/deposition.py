@@ -1,0 +1,59 @@
+from app.api.campaigns import PickOut
+from app.api.shapes import FreshnessOut
+from app.lab.recommendations import Proposal
+from app.lab.tables.base import Json, get
+from app.lab.tables.chambers import Chamber
+from app.learning.deposition import films, making
+from app.learning.models.chamber import learner
+from app.science.deposition.chamber import Estimate
+from app.web.access import needs
+from app.web.routing import Reading, Writing, new_router
+from app.web.waiting import Wait
+
+router = new_router("Gun settings")
+
+
+class FilmOut(FreshnessOut):
+    at_percent: dict[str, Estimate] | None
+    growth_nm_min: Estimate | None
+    notes: list[str]
+
+
+class ModelOut(FreshnessOut):
+    scores: Json
+
+
+class RecipeOut(FreshnessOut):
+    recipe: Proposal | None
+
+
+@router.post("/chambers/{chamber_id:int}/predict")
+@needs("viewer")
+def predict_film(db: Reading, wait: Wait, chamber_id: int, entry: films.WhatIf) -> FilmOut:
+    """`low` to `high` is a 90% interval for the next measurement. Stores nothing."""
+    chamber = get(db, Chamber, chamber_id)
+    model = wait.for_model(db, learner(chamber))
+    return FilmOut.from_model(model, **vars(films.predict(chamber, model, entry)))
+
+
+@router.get("/chambers/{chamber_id:int}/model")
+def read_chamber_model(db: Reading, wait: Wait, chamber_id: int) -> ModelOut:
+    """Its recent accuracy, and the runs that it finds wild."""
+    model = wait.for_model(db, learner(get(db, Chamber, chamber_id)))
+    return ModelOut.from_model(model, scores=model.version.scores if model.version else {})
+
+
+@router.post("/chambers/{chamber_id:int}/recipe")
+@needs("viewer")
+def preview_recipe(db: Reading, wait: Wait, chamber_id: int, wish: making.Wish) -> RecipeOut:
+    """A recipe without a campaign. Stores nothing."""
+    chamber = get(db, Chamber, chamber_id)
+    model = wait.for_model(db, learner(chamber))
+    return RecipeOut.from_model(model, recipe=making.preview(db, chamber, wish))
+
+
+@router.post("/make", status_code=201)
+def make_this(db: Writing, wait: Wait, order: making.Order) -> PickOut:
+    """Take a recipe for a composition or a pick. Log the run with the reply's `id`."""
+    wait.for_model(db, learner(get(db, Chamber, order.chamber_id, "chamber_id")))
+    return PickOut.of(making.make(db, order))

@@ -1,0 +1,1 @@
+"""What the chamber model, its campaigns and its pages share."""

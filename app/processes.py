@@ -72,6 +72,17 @@ def work(settings: Settings, name: str) -> None:
     os._exit(0)  # a training in progress need not be waited for: it will lag, and run again
 
 
+def has_worker(settings: Settings) -> bool:
+    """Whether a worker on this machine has reported in lately."""
+    from app.lab.database import Database
+    from app.learning import workers
+
+    with Database(settings.url).reading() as db:
+        return any(
+            worker.name.startswith(f"{socket.gethostname()}-") for worker in workers.alive(db)
+        )
+
+
 def _stop_with(parent: BaseProcess, stop: threading.Event) -> None:
     parent.join()
     stop.set()

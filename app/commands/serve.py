@@ -19,14 +19,24 @@ def serve(
     processes.serve(settings.for_demo() if demo else settings, host, port, demo, worker)
 
 
-def worker(data_dir: DataDir = None) -> None:
+def worker(
+    data_dir: DataDir = None,
+    name: Annotated[
+        str | None, typer.Option(help="Unique. Restarted under its name, it resumes at once.")
+    ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only check that one is alive on this machine.")
+    ] = False,
+) -> None:
     """Run a worker alone, for the database in ALLOYLOOP_DATABASE_URL."""
     import secrets
     import socket
 
     from app import processes
 
-    processes.work(settings_for(data_dir), f"{socket.gethostname()}-{secrets.token_hex(3)}")
+    if check:
+        raise typer.Exit(0 if processes.has_worker(settings_for(data_dir)) else 1)
+    processes.work(settings_for(data_dir), name or f"{socket.gethostname()}-{secrets.token_hex(3)}")
 
 
 def migrate(data_dir: DataDir = None) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.gzip import GZipMiddleware
 
 from app import folders
@@ -16,9 +15,7 @@ from app.lab import lab_settings
 from app.lab.database import Database
 from app.settings import Settings
 from app.web.errors import Problems, handle_errors
-from app.web.headers import with_headers
-
-MOST_BODY_BYTES = 256 * 2**20
+from app.web.guards import with_body_limit, with_headers
 
 
 def create_app(settings: Settings, database: Database) -> FastAPI:
@@ -46,7 +43,7 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
     app.mount("/static", StaticFiles(directory=folders.STATIC))
 
     handle_errors(app)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MOST_BODY_BYTES)
+    app.add_middleware(with_body_limit)
     app.add_middleware(GZipMiddleware, minimum_size=20_000, compresslevel=1)
     app.add_middleware(with_headers)
     return app

@@ -87,13 +87,16 @@ def best(measurements: Sequence[Mapping[str, Any]]) -> tuple[Composition, str]:
 def doubts(measurement: Mapping[str, Any]) -> list[str]:
     """Why a reading is implausible in itself."""
     entry, result, found = measurement["entry"], measurement["result"], []
+    reading = (
+        "The reading" if measurement["name"] == "other" else f"The {measurement['name']} reading"
+    )
     low, high = _PLAUSIBLE_TOTAL
     if not low <= result["total"] <= high:
-        found.append(f"The {measurement['name']} reading totals {result['total']:.1f}%.")
+        found.append(f"{reading} totals {result['total']:.1f}%.")
     substrate = result["left_out_at_percent"]
     if substrate > _MUCH_SUBSTRATE_AT_PERCENT and not entry.get("thin_film_corrected"):
         found.append(
-            f"The {measurement['name']} reading was {substrate:.0f}% substrate and had no "
+            f"{reading} was {substrate:.0f}% substrate and had no "
             "thin-film correction. Leaving the substrate out does not remove that bias."
         )
     return found

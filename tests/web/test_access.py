@@ -6,7 +6,7 @@ from sqlalchemy import select
 from app.discovery import modules_in
 from app.lab import passwords, people
 from app.lab.tables.base import Base
-from app.main import MOST_BODY_BYTES
+from app.web.guards import MOST_JSON_BYTES
 
 OPEN = {"/healthz", "/sign-in", "/welcome/{secret}", "/practice/{secret}"}
 FOR_ADMINS = re.compile(r"(/api/v1)?/(people|tokens|credentials|backups)")
@@ -159,7 +159,7 @@ def test_no_secret_is_stored(lab):
 
 
 def test_requests_past_the_limits_are_refused(lab):
-    claimed = {"Content-Length": str(MOST_BODY_BYTES + 1), "Content-Type": "application/json"}
+    claimed = {"Content-Length": str(MOST_JSON_BYTES + 1), "Content-Type": "application/json"}
     assert lab.http.post("/api/v1/samples", content=b"{}", headers=claimed).status_code == 413
     assert lab.refused("/samples/batch", {"samples": [{"name": "S"}] * 10_001})[0] == "samples"
     lab.call("GET", "/jobs/1?wait=301", expect=422)

@@ -1,7 +1,12 @@
-"""Headers that every response carries."""
+"""What holds for every request: a limit on its size, and the headers of its response."""
 
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MOST_UPLOAD_BYTES = 256 * 2**20
+MOST_JSON_BYTES = 32 * 2**20  # parsed, it takes many times this in memory
+_MOST_SIGN_IN_BYTES = 2**16  # the only bodies that a stranger can send
 
 _GUARDS = {
     # Plotly sets inline styles, and draws its image exports from data and blob addresses.
@@ -12,6 +17,20 @@ _GUARDS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+
+
+def with_body_limit(app: ASGIApp) -> ASGIApp:
+    async def limited(scope: Scope, receive: Receive, send: Send) -> None:
+        most = MOST_JSON_BYTES
+        if scope.get("path", "").startswith(("/sign-in", "/welcome/")):
+            most = _MOST_SIGN_IN_BYTES
+        elif "headers" in scope and Headers(scope=scope).get("content-type", "").startswith(
+            "multipart/"
+        ):
+            most = MOST_UPLOAD_BYTES
+        await RequestBodyLimitMiddleware(app, most)(scope, receive, send)
+
+    return limited
 
 
 def with_headers(app: ASGIApp) -> ASGIApp:

@@ -110,6 +110,10 @@ def main(folder: Path) -> None:
             "paper": summary(learners.paper_ribbons(paper.MELT_SPUN_TREES), ribbons),
             "default": summary(learners.default_ribbons, ribbons),
             "default, without any binary": summary(learners.default_ribbons, ternaries_only),
+            "default's AUC on four other splits": [
+                round(grouped(learners.default_ribbons, ribbons, seed=seed).auc, 3)
+                for seed in range(1, 5)
+            ],
         },
         "handbook sputtering": {name: summary(learn, films) for name, learn in sputtering.items()},
         "wafers": on_wafers(folder, melt_spun, films),

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from app.lab.tables.base import Json
 from app.science.composition import Composition, formula
 
-HEIGHT = 480  # for `ui.plot`; a surface's tiles are sized for it
+HEIGHT = 520  # for `ui.plot`; a surface's tiles are sized for it
 ON_SCALE = {"coloraxis": "coloraxis"}  # in a marker, makes its `color` values follow the `Scale`
 PICK = {"symbol": "star", "size": 15, "color": "#d55e00", "line": {"color": "white", "width": 1}}
 
@@ -64,14 +64,17 @@ def figure(
     corners: Sequence[str], traces: Sequence[Json], scale: Scale | None = None, unit: str = "at.%"
 ) -> Json:
     axes = {
-        f"{axis}axis": {"title": {"text": f"{corner} {unit}"}, "dtick": 20}
+        f"{axis}axis": {
+            "title": {"text": f"{corner}<br>{unit}" if axis == "a" else f"<br>{corner}<br>{unit}"},
+            "dtick": 20,
+        }
         for axis, corner in zip("abc", corners, strict=True)
     }
     layout: Json = {
         "ternary": {"sum": 100, **axes},
         "showlegend": True,
         "legend": {"orientation": "v", "yanchor": "top", "itemsizing": "constant"},
-        "margin": {"l": 44, "r": 20, "t": 44, "b": 52},
+        "margin": {"l": 44, "r": 44, "t": 64, "b": 76},
     }
     if scale:
         bar = {"title": {"text": scale.title, "side": "right"}, "thickness": 12, "len": 0.7}

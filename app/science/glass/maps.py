@@ -24,9 +24,9 @@ class Slice:
         if len({*self.corners}) != 3 or len(self.corners) != 3:
             raise BadInput("A map needs three different elements for its corners.", "elements")
         if twice := self.fixed.keys() & {*self.corners}:
-            raise BadInput(f"{min(twice)} cannot be both a corner and fixed.", "fixed")
+            raise BadInput(f"{min(twice)} cannot be both a corner and fixed.", "elements")
         if sum(self.fixed.values()) >= 100:
-            raise BadInput("The fixed amounts must sum to less than 100 at.%.", "fixed")
+            raise BadInput("The fixed amounts must sum to less than 100 at.%.", "fixed_at_percent")
 
     def points(self, step_at_percent: float) -> np.ndarray:
         """The corners' shares in %, edges included."""
@@ -51,14 +51,16 @@ class Slice:
 def layers(model: GlassModel, alloys: Alloys) -> dict[str, np.ndarray]:
     """Everything that a map can be coloured by, and that explains one alloy."""
     prediction = model.predict(alloys)
-    found = {
-        "likelihood": prediction.likelihood,
-        "uncertainty": prediction.uncertainty,
+    found = {"likelihood": prediction.likelihood, "uncertainty": prediction.uncertainty}
+    if prediction.fwhm is not None:
+        found |= zip(("fwhm", "fwhm_low", "fwhm_high"), prediction.fwhm.T, strict=True)
+    return found | theory_layers(alloys)
+
+
+def theory_layers(alloys: Alloys) -> dict[str, np.ndarray]:
+    return {
         "omega": theories.omega(alloys),
         "delta_percent": 100 * theories.size_mismatch(alloys),
         "yang_zhang": theories.yang_zhang_glass(alloys).astype(float),
         "packing_error_percent": 100 * theories.packing_error(alloys)[1],
     }
-    if prediction.fwhm is not None:
-        found |= zip(("fwhm", "fwhm_low", "fwhm_high"), prediction.fwhm.T, strict=True)
-    return found

@@ -52,7 +52,11 @@ def withheld(alloys: Alloys, folds: int, seed: int = 0) -> Iterator[np.ndarray]:
 
 
 def grouped(
-    learn: Learner, evidence: Evidence, folds: int = 10, available: np.ndarray | None = None
+    learn: Learner,
+    evidence: Evidence,
+    folds: int = 10,
+    available: np.ndarray | None = None,
+    seed: int = 0,
 ) -> Score:
     """The paper's grouping test. A binary is tested again with each fold that withholds it.
 
@@ -60,7 +64,7 @@ def grouped(
     """
     usable = np.ones(len(evidence), dtype=bool) if available is None else available
     likelihood, glass = [], []
-    for out in withheld(evidence.alloys, folds):
+    for out in withheld(evidence.alloys, folds, seed):
         likelihood.append(learn(evidence[usable & ~out])(evidence.alloys[out]))
         glass.append(evidence.glass[out])
     return score(np.concatenate(likelihood), np.concatenate(glass))

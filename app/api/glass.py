@@ -1,0 +1,106 @@
+from typing import Annotated
+
+from fastapi import Query, Request, Response, UploadFile
+
+from app.api.jobs import JobRow
+from app.api.shapes import FreshnessOut, Out
+from app.lab import handbook
+from app.lab.tables.base import Json
+from app.learning.glass import answers
+from app.learning.glass.answers import Explanation, Map
+from app.learning.glass.questions import AlloyIn, MapIn, PredictIn, ScreenIn, ValidationIn
+from app.learning.jobs import glass_screen, glass_validation
+from app.learning.models import glass
+from app.science.glass.alloys import Alloys
+from app.web.access import Who, needs
+from app.web.rendering import download
+from app.web.routing import Lab, Reading, Writing, new_router
+from app.web.waiting import Wait
+
+router = new_router("Glass")
+
+
+class Width(Out):
+    value: float
+    low: float
+    high: float
+
+
+class Likelihoods(FreshnessOut):
+    likelihood: list[float]
+    uncertainty: list[float]
+    far_from_known: list[bool]
+    fwhm: list[Width] | None
+
+
+class AlloyOut(FreshnessOut):
+    alloy: Explanation
+
+
+class MapOut(FreshnessOut):
+    map: Map
+
+
+@router.post("/glass/predict")
+@needs("viewer")
+def predict_glasses(db: Reading, wait: Wait, asked: PredictIn) -> Likelihoods:
+    """`fwhm` is in 1/Å with a 90% interval for the next film, and null for melt spinning."""
+    freshness = wait.for_model(db, glass.learner(asked.process))
+    model = answers.fitted(db, asked.process).current[asked.prior]
+    alloys = Alloys.of(asked.compositions)
+    prediction = model.predict(alloys)
+    widths = None if prediction.fwhm is None else prediction.fwhm.tolist()
+    return Likelihoods.from_model(
+        freshness,
+        likelihood=prediction.likelihood.tolist(),
+        uncertainty=prediction.uncertainty.tolist(),
+        far_from_known=model.far_from_known(alloys).tolist(),
+        fwhm=widths and [Width(value=value, low=low, high=high) for value, low, high in widths],
+    )
+
+
+@router.get("/glass/alloy")
+def explain_an_alloy(db: Reading, wait: Wait, asked: Annotated[AlloyIn, Query()]) -> AlloyOut:
+    freshness = wait.for_model(db, glass.learner(asked.process))
+    return AlloyOut.from_model(freshness, alloy=answers.explanation(db, asked))
+
+
+@router.get("/glass/map")
+def map_a_ternary(db: Reading, wait: Wait, asked: Annotated[MapIn, Query()]) -> MapOut:
+    learner = answers.learner_behind(db, asked.process, asked.generation)
+    return MapOut.from_model(wait.for_model(db, learner), map=answers.ternary_map(db, asked))
+
+
+@router.post("/glass/screens", status_code=202)
+def start_a_screen(db: Writing, asked: ScreenIn) -> JobRow:
+    """Follow it, cancel it and read its ranking under `/jobs`."""
+    return JobRow.of(glass_screen.request(db, asked))
+
+
+@router.get("/glass/screens/{job_id:int}/export")
+def export_a_screen(db: Reading, job_id: int) -> Response:
+    return download(*glass_screen.exported(db, job_id), "text/csv")
+
+
+@router.post("/glass/validations", status_code=202)
+def start_a_validation(db: Writing, asked: ValidationIn) -> JobRow:
+    """Follow it and read its scores under `/jobs`."""
+    return JobRow.of(glass_validation.request(db, asked))
+
+
+@router.get("/glass/handbook")
+def read_handbook_status(db: Reading) -> Json:
+    installed = handbook.installed(db)
+    return {"installed": bool(installed), **installed}
+
+
+@router.post("/glass/handbook", status_code=201)
+@needs("admin")
+def install_handbook_from_a_file(db: Writing, file: UploadFile) -> Json:
+    return handbook.install(db, file.filename or "", file.file.read(handbook.MOST_BYTES + 1))
+
+
+@router.post("/glass/handbook/download", status_code=201)
+@needs("admin")
+def install_handbook_by_download(request: Request, lab: Lab, who: Who) -> Json:
+    return handbook.fetch_and_install(lab, who.name, request.app.state.settings.handbook_url)

@@ -1,0 +1,51 @@
+"""A glass campaign in Co-V-Zr, with simulated peak widths."""
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from app.lab import chambers, depositions, samples
+from app.lab.entries import SampleIn
+from app.lab.tables.base import get
+from app.lab.tables.campaigns import Campaign, Recommendation
+from app.lab.tables.samples import Sample
+from app.learning import campaigns
+from app.learning.kinds.glass import GlassSpec
+from app.science.composition import Composition, normalised
+from app.science.glass import priors
+from app.science.glass.alloys import Alloys
+
+SCATTER = 0.04
+BIAS_PER_FRACTION = {"V": -0.2, "Co": 0.1}  # so that the model has something to learn
+
+
+def fill(db: Session) -> None:
+    spec = {"kind": "glass", "name": "Co-V-Zr glasses", "elements": "Co V Zr", "batch_size": 4}
+    chamber = {"chamber_id": chambers.every(db)[0].id}
+    campaigns.start(db, GlassSpec.model_validate(spec | chamber))
+
+
+def simulated_fwhm(film: Composition, seed: int) -> float:
+    """In 1/Å: the prior's expectation, with a made-up bias and scatter."""
+    widths = priors.load("sputtering").predict(Alloys.of([film])).fwhm
+    assert widths is not None
+    bias = sum(slope * film.get(element, 0) / 100 for element, slope in BIAS_PER_FRACTION.items())
+    scatter = np.random.default_rng(seed).normal(0, SCATTER)
+    return round(max(float(widths[0, 0]) * (1 + bias + scatter), 0.05), 3)
+
+
+def simulate(db: Session, pick: Recommendation) -> Sample:
+    """One film a little off the pick, as a real one would be. Of a wafer pick, its centre."""
+    drift = np.random.default_rng(pick.id).lognormal(0, SCATTER, len(pick.at_percent))
+    film = normalised(dict(zip(pick.at_percent, drift * [*pick.at_percent.values()], strict=True)))
+    entry = {
+        "name": depositions.next_name(db),
+        "process": get(db, Campaign, pick.campaign_id).spec["process"],
+        "recommendation_id": pick.id,
+        "nominal_at_percent": pick.at_percent,
+        "tags": ["simulated"],
+        "measurements": [
+            {"kind": "composition", "technique": "WDS", "at_percent": film},
+            {"kind": "diffraction", "fwhm": simulated_fwhm(film, pick.id)},
+        ],
+    }
+    return samples.add(db, SampleIn.model_validate(entry))

@@ -1,0 +1,1 @@
+"""Questions about glasses, and their answers from the stored models."""

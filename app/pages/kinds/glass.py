@@ -1,0 +1,30 @@
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from app.lab import chambers, recommendations
+from app.lab.tables.campaigns import Campaign
+from app.learning.glass import answers
+from app.learning.glass.questions import MapIn
+from app.learning.kinds.glass import GlassSpec
+from app.pages import glass_figures
+
+
+def form_context(db: Session, spec: GlassSpec | None, query: Mapping[str, str]) -> dict[str, Any]:
+    usual = {name: field.default for name, field in GlassSpec.model_fields.items()}
+    start = {"elements": query.get("elements", "").split("-")}
+    return {"values": dict(spec) if spec else usual | start, "chambers": chambers.every(db)}
+
+
+def page_context(db: Session, campaign: Campaign, spec: GlassSpec) -> dict[str, Any]:
+    """The map of the campaign's ternary or, among more elements, that of its best wafer."""
+    picks = [pick.at_percent for pick in recommendations.of(db, campaign.id, "proposed")]
+    corners = list(picks[0]) if spec.pick == "wafers" and picks else spec.elements
+    if len(corners) != 3:
+        return {}
+    asked = MapIn(elements=corners, process=spec.process, prior=spec.prior)
+    found = answers.ternary_map(db, asked)
+    on_map = [pick for pick in picks if pick.keys() <= set(corners)]
+    figure = glass_figures.glass_map(found, "likelihood", asked, on_map)
+    return {"corners": corners, "figure": figure}

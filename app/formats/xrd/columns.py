@@ -27,7 +27,7 @@ def read(data: bytes) -> Scan:
     if len(lines) > 2 * MOST_POINTS + LONGEST_HEADER:
         raise BadInput(f"A pattern can have at most {MOST_POINTS:,} points.")
     start = _first_row(lines)
-    header = [line for line in lines[:start] if re.search(r"[^\W\d]", line)]
+    header = [line[:5000] for line in lines[:start] if re.search(r"[^\W\d]", line)]
     values = _values(lines, start)
     x, intensity, axis = _pick(values, header)
     half = len(x) // 2

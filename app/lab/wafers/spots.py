@@ -1,6 +1,6 @@
 """Putting measurements at places on a wafer, moving them, and taking them off."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from app.lab.entries import MeasurementIn, SampleIn
 from app.lab.fields import Entry, Number
 from app.lab.tables.base import get
 from app.lab.tables.samples import Measurement, Sample
-from app.lab.wafers.modelling import positions, remodel, spots_of
+from app.lab.wafers.modelling import Spot, positions, remodel, spots_of
 from app.science.wafer.orientation import Orientation
 
 SAME_SPOT_MM = 0.3
@@ -134,22 +134,28 @@ def _measurements(db: Session, wafer_id: int, layer: Layer) -> list[Measurement]
     return [one for one in db.scalars(found) if "from_spots" not in one.result]
 
 
-def _spots_at(db: Session, wafer: Sample, places: Sequence[Place]) -> list[int]:
-    """The spot at each place, made if there is none."""
-    spots, distinct = spots_of(db, wafer.id), list(dict.fromkeys(places))
-    if len(distinct) > MOST_SPOTS:
-        raise BadInput(f"A wafer can have at most {MOST_SPOTS:,} spots.", "file")
-    nearest: dict[int, tuple[float, Place]] = {}  # a spot takes one place, so fine maps stay apart
+def nearest_spots(spots: Sequence[Spot], places: Iterable[Place]) -> dict[Place, int]:
+    """The index of each place's spot, if any. A spot takes one place, so fine maps stay apart."""
+    nearest: dict[int, tuple[float, Place]] = {}
     x, y = positions(spots).T
-    for place in distinct if spots else ():
+    for place in places if spots else ():
         squares = (x - place[0]) ** 2 + (y - place[1]) ** 2
         at = int(squares.argmin())
         if squares[at] <= nearest.get(at, (SAME_SPOT_MM**2,))[0]:
             nearest[at] = squares[at], place
-    ids = {place: spots[at].id for at, (_, place) in nearest.items()}
+    return {place: at for at, (_, place) in nearest.items()}
+
+
+def _spots_at(db: Session, wafer: Sample, places: Sequence[Place]) -> list[int]:
+    """The spot at each place, made if there is none."""
+    too_many = BadInput(f"A wafer can have at most {MOST_SPOTS:,} spots.", "file")
+    spots, distinct = spots_of(db, wafer.id), list(dict.fromkeys(places))
+    if len(distinct) > MOST_SPOTS:
+        raise too_many
+    ids = {place: spots[at].id for place, at in nearest_spots(spots, distinct).items()}
     if new := [place for place in distinct if place not in ids]:
         if len(spots) + len(new) > MOST_SPOTS:
-            raise BadInput(f"A wafer can have at most {MOST_SPOTS:,} spots.", "file")
+            raise too_many
         shared = {"parent_id": wafer.id, "process": wafer.process}
         entries = [{"name": _name(wafer, (x, y)), "x_mm": x, "y_mm": y} for x, y in new]
         made = samples.add_many(db, [SampleIn.model_validate(one | shared) for one in entries])

@@ -180,7 +180,7 @@ def _doubts(
         f"The width is that of a sharp peak on a taller halo, {peaks[0].fwhm:.2f} 1/Å wide.": (
             index > 0 and peaks[0].height >= tallest and peaks[0].fwhm > 0.3
         ),
-        f"Taken for the substrate's: {', '.join(wafer_lines)}.": bool(wafer_lines),
+        f"A sharp line is put down to the substrate: {', '.join(wafer_lines)}.": bool(wafer_lines),
         f"One-point spikes were left out ({spiked}).": spiked > 0,
     }
     return tuple(doubt for doubt, holds in checks.items() if holds)

@@ -19,10 +19,8 @@ router = new_router("Campaigns")
 if TYPE_CHECKING:
     AnySpec = Spec
 else:
-    _SPECS = [kind.spec for kind in campaigns.kinds().values()] or [Spec]
-    AnySpec = (
-        Annotated[reduce(or_, _SPECS), Body(discriminator="kind")] if _SPECS[1:] else _SPECS[0]
-    )
+    _SPECS = (kind.spec for kind in campaigns.kinds().values())
+    AnySpec = Annotated[reduce(or_, _SPECS), Body(discriminator="kind")]
 
 
 class CampaignRow(EnteredOut):

@@ -76,8 +76,9 @@ def result_of(entry: CompositionIn) -> Json:
 def best(measurements: Sequence[Mapping[str, Any]]) -> tuple[Composition, str]:
     """The film by the best technique, and its name. Repeats are averaged, doubtful ones aside."""
 
-    def rank(measurement: Mapping[str, Any]) -> tuple[int, bool]:
-        return _RANK[measurement["name"]], bool(doubts(measurement))
+    def rank(measurement: Mapping[str, Any]) -> tuple[int, bool, bool]:
+        calibrated = "from_spots" in measurement["result"]  # on its own wafer's measured spots
+        return _RANK[measurement["name"]], not calibrated, bool(doubts(measurement))
 
     first = min(measurements, key=rank)
     equals = [m for m in measurements if m is first or rank(m) == rank(first)]

@@ -15,9 +15,8 @@ from app.lab.tables.base import Json
 from app.lab.tables.chambers import Chamber, Gun, Target
 from app.lab.tables.samples import Deposition, Sample
 from app.science.composition import Composition
+from app.science.deposition.physics import STRAY_ELEMENTS
 
-# Readings pick these up from air, the sputter gas and common substrates.
-_STRAY_ELEMENTS = {"O", "N", "C", "H", "Ar", "Kr", "Si"}
 _TRACE_AT_PERCENT = 1.0
 
 
@@ -67,7 +66,7 @@ def doubts(
             missing = " or ".join(target.at_percent)
             found.append(f"Gun {gun.name} was on, but the film has no {missing}.")
     for element, share in (film or {}).items():
-        if share >= _TRACE_AT_PERCENT and element not in sputtered | _STRAY_ELEMENTS:
+        if share >= _TRACE_AT_PERCENT and element not in sputtered | STRAY_ELEMENTS:
             found.append(f"The film has {share:.1f} at.% {element}, but no {element} gun was on.")
     return found
 

@@ -8,6 +8,7 @@ from app.lab.database import author
 from app.lab.entries import MeasurementIn
 from app.lab.tables.base import Json, get
 from app.lab.tables.samples import Measurement, Sample
+from app.lab.wafers import modelling
 
 
 def columns_of(context: summary.Context, entry: MeasurementIn) -> Json:
@@ -51,4 +52,6 @@ def archive(db: Session, measurement_id: int, archived: bool) -> Measurement:
 
 def _changed(db: Session, measurement: Measurement) -> Measurement:
     summary.refresh(db, [measurement.sample_id])
+    if measurement.kind == "composition":
+        modelling.remodel_around(db, [measurement.sample_id])
     return measurement

@@ -14,6 +14,7 @@ from app.lab.tables.base import Json, State, get, now
 from app.lab.tables.bookkeeping import Change
 from app.lab.tables.campaigns import Campaign, Recommendation
 from app.lab.tables.samples import Deposition, Measurement, Sample
+from app.lab.wafers import modelling
 
 _wafer = aliased(Sample)
 _SPOILT_WAFERS = select(_wafer.id).where(
@@ -100,6 +101,10 @@ def store(
     if state == "live":
         revisions.touch(db, *{key for one in checked for key in one.keys})
         recommendations.settle(db, {one.sample["recommendation_id"] for one in checked})
+        if spots := [
+            at for at, one in stored if one.sample["parent_id"] and one.sample["at_percent"]
+        ]:
+            modelling.remodel_around(db, spots)
     return ids
 
 
@@ -137,6 +142,7 @@ def changes(db: Session, sample: Sample) -> list[Change]:
 def _changed(db: Session, sample: Sample) -> Sample:
     spots = db.scalars(select(Sample.id).filter_by(parent_id=sample.id))
     summary.refresh(db, [sample.id, *spots], touch_all=True)
+    modelling.remodel_around(db, [sample.id])
     recommendations.settle(db, {sample.recommendation_id})
     return sample
 

@@ -11,6 +11,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from app.discovery import modules_in
+from app.errors import Conflict
 from app.lab import revisions
 from app.lab.database import Database, author
 from app.lab.tables.base import Json, get, now
@@ -20,6 +21,7 @@ from app.learning.training import explained
 JOBS_KEPT = 50  # of each kind
 UNFINISHED = Job.status.in_(["waiting", "running"])
 _REPORT_EVERY_S = 0.4
+_MOST_STARTS = 5
 
 
 class Cancelled(Exception):
@@ -42,7 +44,7 @@ class Task:
         self.give_way()
         if time.monotonic() - self.reported_at > _REPORT_EVERY_S:
             self.reported_at = time.monotonic()
-            if not self.set(status="running", progress=float(progress), message=message):
+            if not self.set(progress=float(progress), message=message):
                 raise Cancelled
 
     def set(self, **values: Any) -> bool:
@@ -103,7 +105,10 @@ def run(database: Database, job_id: int, give_way: Callable[[], object] = lambda
         job = get(db, Job, job_id)
     task = Task(database, job_id, job.parameters, job.created_by, give_way)
     try:
-        task.report(0)
+        if job.starts >= _MOST_STARTS:
+            raise Conflict("The worker stopped each time that it ran this. It may lack memory.")
+        if not task.set(status="running", starts=job.starts + 1):
+            return
         result = modules_in("app.learning.jobs")[job.kind].run(task)
         task.set(status="done", progress=1, message="", result=result, finished_at=now())
     except Cancelled:

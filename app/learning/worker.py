@@ -52,21 +52,18 @@ class _Scheduler:
         self.database, self.settings, self.name = database, settings, name
         self.clock, self.alert_until = -1, 0.0
         self.last: dict[str, float] = {}
-        no_urgent_work = threading.Event()
-        no_urgent_work.set()
+        self.running: set[str | None] = set()
+        self.suspects: set[str] = set()
+        self.no_urgent_work = threading.Event()
+        self.no_urgent_work.set()
 
         @DBOS.workflow(name="work")
         def work(queue: str, subject: str) -> None:
-            if queue == "jobs":
-                job_queue.run(database, int(subject), lambda: no_urgent_work.wait(5))
-                return
-            if queue == "urgent":
-                no_urgent_work.clear()
+            self.running.add(DBOS.workflow_id)
             try:
-                training.retrain(database, subject)
+                self._do(queue, subject)
             finally:
-                if queue == "urgent":
-                    no_urgent_work.set()
+                self.running.discard(DBOS.workflow_id)
 
         self.work = work
         DBOS(config=_dbos_config(database, name))
@@ -76,7 +73,7 @@ class _Scheduler:
 
     def tick(self) -> None:
         if self._due("heartbeat", workers.HEARTBEAT_S):
-            self._free_work_of_dead_workers()
+            self._free_abandoned_work()
         if self._due("tidy", _TIDY_EVERY_S):
             self._tidy()
         with self.database.reading() as db:
@@ -93,6 +90,18 @@ class _Scheduler:
         else:
             self.alert_until = 0
 
+    def _do(self, queue: str, subject: str) -> None:
+        if queue == "jobs":
+            job_queue.run(self.database, int(subject), lambda: self.no_urgent_work.wait(5))
+        elif queue == "models":
+            training.retrain(self.database, subject)
+        else:
+            self.no_urgent_work.clear()
+            try:
+                training.retrain(self.database, subject)
+            finally:
+                self.no_urgent_work.set()
+
     def _enqueue(self, wanted: list[tuple[str, str]]) -> None:
         queued = DBOS.list_queued_workflows(load_input=False, load_output=False)
         in_hand = {(one.queue_name, one.deduplication_id) for one in queued}
@@ -105,13 +114,18 @@ class _Scheduler:
         for queue in {queue for queue, _ in wanted}:
             DBOS.wake_queue(queue)
 
-    def _free_work_of_dead_workers(self) -> None:
-        running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+    def _free_abandoned_work(self) -> None:
+        """A dead worker's, and our own if it ended when DBOS could not write that down."""
+        claimed = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
         with self.database.housekeeping() as db:
             workers.report_in(db, self.name)
             alive = {worker.name for worker in workers.alive(db)}
-        if orphans := [one.workflow_id for one in running if one.executor_id not in alive]:
-            DBOS.cancel_workflows(orphans)
+        idle = {one.workflow_id for one in claimed if one.executor_id == self.name} - self.running
+        abandoned = [one.workflow_id for one in claimed if one.executor_id not in alive]
+        abandoned += idle & self.suspects  # idle at two looks in a row
+        self.suspects = idle
+        if abandoned:
+            DBOS.cancel_workflows(abandoned)
 
     def _tidy(self) -> None:
         with self.database.housekeeping() as db:

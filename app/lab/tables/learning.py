@@ -45,6 +45,7 @@ class Job(Base):
     fingerprint: Mapped[str] = mapped_column(index=True)  # of the kind and the parameters
     revision: Mapped[int]
     status: Mapped[JobStatus] = mapped_column(default="waiting", index=True)
+    starts: Mapped[int] = mapped_column(default=0)
     progress: Mapped[float] = mapped_column(default=0)
     message: Mapped[str] = mapped_column(default="")
     created_at: Mapped[datetime] = mapped_column(default=now)

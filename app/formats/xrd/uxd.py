@@ -1,6 +1,7 @@
 """Bruker's text format."""
 
 import re
+from itertools import islice
 
 import numpy as np
 
@@ -13,7 +14,7 @@ _KEY = re.compile(r"^[ \t]*_(\w+)[ \t]*=[ \t]*'?([^'\r\n]*)", re.MULTILINE)
 
 def read(data: bytes) -> Scan:
     text = re.sub(r";.*", "", decode(data).replace("\r", "\n"))
-    marker = only_scan(list(_DATA.finditer(text)))
+    marker = only_scan(list(islice(_DATA.finditer(text), 10_000)))
     header = {key: value.strip() for key, value in _KEY.findall(text)}
     drive = header.get("DRIVE", "COUPLED")
     require_two_theta(drive, "COUPLED" in drive.upper() or "2THETA" in drive.upper())

@@ -66,18 +66,19 @@ def fit_pattern(pattern: Pattern, window: Window = WINDOW, blank: Pattern | None
     data = live(pattern).between(low - MARGINS[0], high + MARGINS[1])
     if blank is not None:
         blank = live(blank)
-        if len(blank.between(low, high).q) < 5:
-            raise BadInput("The blank pattern does not cover the window.", "blank")
+        if len(blank.between(low, high).q) < FEWEST_POINTS or not _has_signal(blank):
+            raise BadInput("The blank pattern is flat, or does not cover the window.", "blank")
         data = data.between(blank.q[0], blank.q[-1])
     if len(data.q) < FEWEST_POINTS or len(data.between(low, high).q) < 5:
         return Fit(
             reason=f"The pattern has too few points between {low:g} and {high:g} 1/Å, where the "
             "peak is sought. Check the axis and the wavelength, or change the window."
         )
-    if np.ptp(data.intensity) <= 1e-9 * np.abs(data.intensity).max():
-        return Fit(reason="The pattern is flat.")
+    if not _has_signal(data):
+        return Fit(reason="The pattern is flat, or its numbers are no intensities.")
 
-    data = without_edges(data)
+    if _has_signal(trimmed := without_edges(data)):
+        data = trimmed
     variance = noise_variance(data)
     spiked = spikes(data, variance)
     data, variance = data.where(~spiked), variance[~spiked]
@@ -106,6 +107,11 @@ def fit_pattern(pattern: Pattern, window: Window = WINDOW, blank: Pattern | None
     sd = math.hypot(parts.solution.uncertainties()[index].fwhm, share * peak.fwhm)
     doubts = _doubts(parts, index, sd, data, int(spiked.sum()))
     return Fit(peak.q, peak.fwhm, sd, doubts=doubts, curves=curves)
+
+
+def _has_signal(pattern: Pattern) -> bool:
+    size = np.abs(pattern.intensity).max()
+    return bool(1e-30 < size < 1e30 and np.ptp(pattern.intensity) > 1e-9 * size)
 
 
 def _without(blank: Pattern, data: Pattern, variance: Array) -> tuple[Pattern, Array]:

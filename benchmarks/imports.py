@@ -65,6 +65,10 @@ def main(runs: int) -> None:
             timed("export as CSV", lambda: exports.file(db, finding.SampleFilter(), "csv"))
             timed("undo", lambda: undoing.undo(db, stored.id))
         database.close()
+        if sys.platform == "linux":
+            import resource
+
+            print(f"peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB")
         if find_spec("pandas"):
             import pandas
 

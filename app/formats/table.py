@@ -7,7 +7,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -29,7 +29,7 @@ _TOO_LARGE = (
 _SPACES = " "
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
-_WORD = re.compile(r'"([^"]*)"|(\S+)')
+_WORD = re.compile(r'"([^"]*)"|(\S+(?: [(\[][^\d\s][^\s]*[)\]](?!\S))?)')  # `Ti (at%)` is one
 
 
 class Row(NamedTuple):
@@ -42,6 +42,7 @@ class Table:
     rows: list[Row]  # empty rows are left out
     decimal_mark: str  # for `numbers.number`
     sheet: str = ""
+    is_spaced: bool = False  # only spaces part its cells, so an empty cell leaves no trace
 
 
 def read_table(source: bytes | str) -> Table:
@@ -82,14 +83,16 @@ def _text_table(text: str) -> Table:
     if text.count(separator) > (10 if separator == _SPACES else 1) * MOST_CELLS:
         raise BadInput(_TOO_LARGE, "file")
     # Semicolons come from countries where 1.550 may well be a thousand and more.
-    return _table(_split(text, separator, strict=True), "" if separator == ";" else ".")
+    table = _table(_split(text, separator, strict=True), "" if separator == ";" else ".")
+    return replace(table, is_spaced=separator == _SPACES)
 
 
 def _split(text: str, separator: str, strict: bool = False) -> Iterator[Row]:
     lines = io.StringIO(text, newline=None)
     if separator == _SPACES:
         for at, line in enumerate(lines, 1):
-            words = [a or b for a, b in _WORD.findall(line)] if '"' in line else line.split()
+            plain = '"' not in line and "(" not in line and "[" not in line
+            words = line.split() if plain else [a or b for a, b in _WORD.findall(line)]
             yield Row(at, words)
         return
     # The extra line comes back as a row of its own unless an open quotation mark swallows it.
@@ -123,9 +126,11 @@ def _separator(start: str) -> str:
 
     best = max("\t;|,", key=merit)
     by_best, by_spaces = rows(best), rows(_SPACES)
-    if 2 * sum(len(cells) > 1 for cells in by_best) < len(by_best) and merit(_SPACES) > merit(best):
+    spaced = 2 * sum(map(_is_spaced_numbers, by_spaces)) >= len(by_spaces)
+    parted = [2 * sum(len(cells) > 1 for cells in split) for split in (by_best, by_spaces)]
+    if parted[0] < len(by_best) < parted[1] and merit(_SPACES) > merit(best):
         return _SPACES
-    if best == "," and 2 * sum(map(_is_spaced_numbers, by_spaces)) >= len(by_spaces):
+    if spaced and (best == "," or not parted[0]):
         return _SPACES
     return best
 

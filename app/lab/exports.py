@@ -60,6 +60,8 @@ def _drafts(db: Session, ids: Sequence[int], chambers: dict[int, Chamber]) -> It
     runs = {run["sample_id"]: run for run in rows(Deposition, Deposition.sample_id.in_(ids))}
     measured = defaultdict(list)
     for one in rows(Measurement, Measurement.sample_id.in_(ids), Measurement.state == "live"):
+        if "from_spots" in one["result"]:  # modelled from the other spots, and will be again
+            continue
         # A width is written as it came out in 1/Å, whatever it was entered in.
         in_q = one["result"] if one["kind"] == "diffraction" else {}
         named = {"name": one["name"]} if one["kind"] == "property" else {}
@@ -68,6 +70,7 @@ def _drafts(db: Session, ids: Sequence[int], chambers: dict[int, Chamber]) -> It
         sample = samples[sample_id]
         body = sample | {"measurements": measured[sample_id]}
         del body["fwhm"], body["label"]  # summaries, which are not entries
+        del body["recommendation_id"]  # it would mean another pick in another lab
         body["film"] = sample["at_percent"] and formula(sample["at_percent"], 2)
         body["glass"] = sample["label"]
         draft = Draft(0, body, code(sample_id))

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from app.lab.tables.campaigns import Recommendation
 from tests import examples
 from tests.formats.samples.test_pipeline import LOG
 from tests.needs import shared_data
@@ -92,3 +93,20 @@ def test_the_commands_import_export_and_undo(tmp_path):
     assert "new file" in alloyloop("export", tmp_path / "log.csv").stderr
     assert alloyloop("undo-import", 1).returncode == 0
     assert "new samples 1" in alloyloop("import", tmp_path / "all.csv", "--preview").stdout
+
+
+def test_a_row_that_names_its_pick_settles_it(lab):
+    lab.post("/chambers", examples.chamber())
+    recipe = {"kind": "recipe", "name": "TiSb", "chamber_id": 1, "target_at_percent": "TiSb"}
+    lab.post("/campaigns", recipe)
+    lab.work()
+    pick_id = lab.get("/campaigns/1/recommendations")["items"][0]["id"]
+
+    def status():
+        with lab.database.reading() as db:
+            return db.get(Recommendation, pick_id).status
+
+    stored = lab.post("/imports", **sent(b"name,recommendation_id\nA,%d" % pick_id))
+    assert status() == "done"
+    lab.post(f"/imports/{stored['id']}/undo")
+    assert status() == "superseded"

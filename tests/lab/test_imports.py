@@ -165,6 +165,14 @@ def test_an_undo_asks_before_it_archives_later_work(lab):
     assert lab.samples() == {}
 
 
+def test_a_name_that_only_resembles_a_code_is_a_name(lab):
+    lab.bring(RUNS)
+    lab.bring("name,thickness (nm)\nAl1,80\nal-000002,90")
+    assert [name for name, sample in lab.samples().items() if sample.properties] == ["B", "Al1"]
+    with pytest.raises(BadInput, match="No sample has the code AL-000099"):
+        lab.bring("thickness (nm)\n80", sample="AL-000099")
+
+
 def test_another_run_under_a_known_name_is_refused(lab):
     lab.bring(RUNS)
     with pytest.raises(BadInput, match="A is already there as AL-000001, with other gun settings"):
@@ -190,6 +198,20 @@ def test_a_second_map_adds_to_the_wafers_spots(lab):
     lab.bring("x,y,FWHM (1/Å)\n3.0,0,0.62\n6,0,0.1", "widths.csv", sample="AL-000001")
     spots = [(s.x_mm, s.label, s.parent_id) for s in lab.samples().values()][1:]
     assert spots == [(0, None, 1), (3, "glass", 1), (6, "crystalline", 1)]
+
+
+def test_a_map_gives_its_wafer_a_centre_that_is_neither_exported_nor_left_by_an_undo(lab):
+    lab.do(samples.add, SampleIn(name="W"))
+    stored = lab.bring(
+        shared_data("wafer-maps/CoVZr-8-wds.csv").read_bytes(),
+        unit="at_percent",
+        sample="AL-000001",
+    )
+    found = lab.samples()
+    assert found["W"].at_percent == pytest.approx(found["W (0, 0)"].at_percent, abs=0.5)
+    assert lab.bring(lab.export()).counts["measurements"] == 0
+    lab.do(undoing.undo, stored.id)
+    assert [sample.at_percent for sample in lab.samples().values()] == [None]
 
 
 def test_much_substrate_without_a_correction_is_flagged(lab):

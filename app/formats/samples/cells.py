@@ -25,6 +25,7 @@ _YES_NO = {
     **dict.fromkeys(("no", "n", "false", "0", "off"), False),
 }
 _WITH_UNIT = re.compile(r"(.*\d)\s*([^\d\s.,]\D*)")
+_PLAIN_SHARE = re.compile(r"[0-9]{1,3}(\.[0-9]*)?")
 _ZERO_CELSIUS_K = 273.15
 
 
@@ -118,6 +119,8 @@ def _choice(choices: dict[str, Any], cell: str) -> Any:
 def _quantity(column: Column, mark: str, cell: str) -> float | str | None:
     is_share = column.role in ("amount", "nominal")
     if is_share:  # no share reaches a thousand, so any mark is a decimal mark
+        if _PLAIN_SHARE.fullmatch(cell):  # most cells of a large table
+            return float(cell)
         mark = "," if "," in cell else "."
     try:
         value = number(cell, mark)

@@ -97,6 +97,9 @@ def _name(rows: list[tuple[Draft, Points]], values: Values, title: str) -> None:
     names_wafers = len(set(zip(names, places, strict=True))) > len(set(names))
     has_names = sheet.place("name") is not None or sheet.place("code") is not None
     taken: Counter[str] = Counter()
+    if values.options.sample and len(set(names)) > 1 and (names_wafers or not is_map):
+        message = "The table names several samples, so each row goes to the one that it names."
+        values.problems.note(message, option="sample")
     for (draft, points), name, (x, y) in zip(rows, names, places, strict=True):
         if is_map and (x, y) != (None, None):
             if names_wafers and name:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import median
 from typing import Any
 
 from app.errors import BadInput
@@ -46,10 +47,11 @@ def points(values: Values) -> list[list[tuple[Analysis, Share]]]:
     left_outs, readings = values.parsed("left_out", _elements), values.of("reading")
     for hint, rows in _by_technique(values):
         substrate = _substrate(values, [share for _, share in rows])
+        least_film = _least_film(values, rows, substrate)
         analyses: dict[tuple[Any, ...], Analysis] = {}
         for i, (unit, share) in enumerate(rows):
             left_out = left_outs[i] or substrate
-            if share.keys() - left_out:
+            if (_film_in(share, left_out) > least_film) if left_out else share:
                 key = (
                     hint or techniques[i] or options.technique or "other",
                     unit,
@@ -117,6 +119,20 @@ def _substrate(values: Values, rows: list[Share]) -> tuple[str, ...]:
         question = f"Which of {', '.join(sorted(suspects))} come from the substrate, if any?"
         values.problems.ask("leave_out", question)
     return ()
+
+
+def _film_in(share: Share, left_out: tuple[str, ...]) -> float:
+    return sum(amount for element, amount in share.items() if element not in left_out)
+
+
+def _least_film(
+    values: Values, rows: list[tuple[str | None, Share]], substrate: tuple[str, ...]
+) -> float:
+    """Past a map's edge, a trace of noise would otherwise be scaled up to a whole film."""
+    if not substrate or not values.sheet.may_see_substrate or not values.places("x_mm"):
+        return 0
+    films = [film for _, share in rows if (film := _film_in(share, substrate))]
+    return median(films) / 10 if films else 0
 
 
 def _elements(text: str) -> tuple[str, ...]:

@@ -207,6 +207,12 @@ def data_only(sheet: Sheet, problems: Problems) -> Sheet:
             statistics.append(row.number)
         elif len(cells) == 1 < len(header) and not is_number(first):
             remarks.append(row.number)
+        elif sheet.table.is_spaced and len(cells) != len(sheet.headings):
+            problems.error(
+                f"This row has {len(cells)} words under {len(sheet.headings)}, so its columns "
+                "cannot be told apart. Separate the cells with tabs or commas.",
+                row.number,
+            )
         elif len(cells) > len(sheet.headings):
             problems.error(
                 f"This row has {len(cells)} cells under {len(sheet.headings)} headings. "

@@ -104,6 +104,7 @@ FIELDS = {
         "formula", "text", "nominal", "composition alloy nominal nominalcomposition nominalformula"
     ),
     "nominal": Field("nominal", "number", "nominal", units=_PERCENT),
+    "recommendation_id": Field("recommendation id", "number", "sample", "recommendation pick"),
     "notes": Field("notes", "text", "sample", "note comment comments remark remarks"),
     "tags": Field("tags", "text", "sample", "tag"),
     "failed": Field("failed", "yes_no", "sample", "runfailed"),

@@ -51,11 +51,11 @@ class Existing:
 
     def sample(self, name: str | None, given_code: str | None, namesakes: int = 1) -> Found | None:
         """`namesakes` counts the table's samples of this name, which its codes tell apart."""
-        if given_code is None and name and (coded := self._by_id.get(id_in(name) or 0)):
-            return coded
+        if given_code is None and name and coded_id(name) and name.casefold() not in self._by_name:
+            name, given_code = None, name
         key = (name or "").casefold()
         named = self._by_name.get(key) or list(filter(None, [self._renamed.get(key)]))
-        coded = self._by_id.get(id_in(given_code or "") or 0)
+        coded = self._by_id.get(coded_id(given_code or "") or 0)
         if name is None and coded is None:
             raise BadInput(f"No sample has the code {given_code}.")
         if namesakes > 1 and len(named) == namesakes:
@@ -76,18 +76,25 @@ class Existing:
         for measurement_id, before in self._earlier_values("measurements"):
             corrected[measurement_id] += filter(None, [before.get("entry")])
         held: dict[int, Counter[Hashable]] = defaultdict(Counter)
-        query = select(Measurement.id, Measurement.sample_id, Measurement.entry).where(
-            (Measurement.state == "live") | Measurement.import_id.in_(_STANDING)
-        )
+        query = select(
+            Measurement.id, Measurement.sample_id, Measurement.entry, Measurement.result
+        ).where((Measurement.state == "live") | Measurement.import_id.in_(_STANDING))
         for ids in summary.chunks(sample_ids):
-            for at, sample_id, entry in self._db.execute(
+            for at, sample_id, entry, result in self._db.execute(
                 query.where(Measurement.sample_id.in_(ids))
             ):
-                held[sample_id].update({gist(one) for one in (entry, *corrected.get(at, ()))})
+                in_q = entry | result if entry["kind"] == "diffraction" else entry
+                held[sample_id].update({gist(one) for one in (in_q, *corrected.get(at, ()))})
         return held
 
     def _earlier_values(self, table: str) -> Iterable[Any]:
         return self._db.execute(select(Change.subject_id, Change.before).filter_by(subject=table))
+
+
+def coded_id(text: str) -> int | None:
+    """Only a code written in full counts, since Al5 is a fair name for a sample."""
+    sample_id = id_in(text)
+    return sample_id if sample_id and code(sample_id) == text.strip().upper() else None
 
 
 def gist(entry: Json) -> Hashable:

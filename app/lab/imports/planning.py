@@ -28,6 +28,7 @@ from app.science.composition import normalised, worst_difference
 
 Report = Callable[[float, str], object]
 
+_FLAGS_LISTED = 20
 _FILLABLE = {
     "deposition": "guns",
     "nominal_at_percent": "nominal_at_percent",
@@ -124,6 +125,7 @@ class _Planner:
     def __init__(self, database: Database, db: Session, planned: Plan, options: Options) -> None:
         self.database, self.db, self.plan, self.options = database, db, planned, options
         self.problems, self.context = planned.problems, summary.Context(db)
+        self.flagged = 0
         self.fitters: dict[str, hardware.Fitter] = {}
         for name, unit in planned.reading.new_properties.items():
             self.context.properties[name.casefold()] = Property(name=name, unit=unit)
@@ -144,6 +146,8 @@ class _Planner:
                 report(0.2 + 0.4 * at / len(steps), f"Checking {len(steps):,} samples")
             with self._blaming(step.draft):
                 self._check(step, held)
+        if self.flagged > _FLAGS_LISTED:
+            self.problems.note(f"{self.flagged:,} samples will be flagged. The first are listed.")
 
     def _find_chambers(self, runs: list[Draft]) -> None:
         existing, columns = chambers.every(self.db), self.plan.reading.sheet.columns
@@ -187,6 +191,8 @@ class _Planner:
             )
         if wafer and wafer.found:
             body["parent_id"] = wafer.found.id
+            if body["name"].startswith(f"{step.draft.wafer} ("):  # which may be the wafer's code
+                body["name"] = wafer.found.name[:170] + body["name"].removeprefix(step.draft.wafer)
         if known := found or (wafer and wafer.found):
             body = {"name": known.name, "process": known.process} | body
         entry = SampleIn.model_validate(body)
@@ -194,7 +200,11 @@ class _Planner:
         if found:
             self._extend(step, found, entry, step.checked, held[found.id])
         if (flags := step.checked.sample["flags"]) and (not found or step.measurements):
-            self.problems.note(f"{entry.name} will be flagged. {' '.join(flags)}", step.draft.row)
+            self.flagged += 1
+            if self.flagged <= _FLAGS_LISTED:
+                self.problems.note(
+                    f"{entry.name} will be flagged. {' '.join(flags)}", step.draft.row
+                )
 
     def _extend(
         self,

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from app.errors import BadInput, Conflict
 from app.formats.samples.reading import Options
-from app.lab import files, properties, revisions, samples, summary
+from app.lab import files, properties, recommendations, revisions, samples, summary
 from app.lab.database import Database, author
 from app.lab.entries import SampleEdit
 from app.lab.imports import mappings
@@ -19,6 +19,7 @@ from app.lab.tables.base import Json, get, now
 from app.lab.tables.chambers import Chamber, Gun, Target
 from app.lab.tables.imports import Arrival, Import
 from app.lab.tables.samples import Deposition, Measurement, Sample
+from app.lab.wafers.modelling import remodel_around
 
 _ABANDONED_AFTER = timedelta(hours=1)
 _TRIES = 3
@@ -176,7 +177,13 @@ def _show(db: Session, stored: Import, planned: Plan) -> Import:
             filled[step.found.id] = [samples.edit(db, step.found.id, entry).version, *fills]
     keys = {key for s in planned.steps if s.checked and not s.found for key in s.checked.keys}
     revisions.touch(db, *keys)
+    picks = select(Sample.recommendation_id).filter_by(import_id=stored.id).distinct()
+    recommendations.settle(db, db.scalars(picks).all())
     summary.refresh(db, [s.found.id for s in planned.steps if s.found and s.measurements])
+    wafer_ids = {s.wafer.sample_id for s in planned.steps if s.wafer and s.wafer.sample_id}
+    remodel_around(
+        db, [*wafer_ids, *(s.found.id for s in planned.steps if s.found and s.measurements)]
+    )
     stored.state = "live"
     _clear_from_inbox(db, stored)
     stored.changes = stored.changes | {"keys": sorted(keys), "filled": filled}

@@ -4,13 +4,14 @@ from sqlalchemy import func, select, union, update
 from sqlalchemy.orm import Session
 
 from app.errors import Conflict
-from app.lab import history, revisions, samples, summary
+from app.lab import history, recommendations, revisions, samples, summary
 from app.lab.entries import SampleEdit
 from app.lab.tables.base import Json, get
 from app.lab.tables.campaigns import Campaign
 from app.lab.tables.chambers import Chamber
 from app.lab.tables.imports import Import
 from app.lab.tables.samples import Deposition, Measurement, Sample, code
+from app.lab.wafers import modelling
 
 _EMPTY: Json = {"deposition": None, "nominal_at_percent": None, "notes": "", "tags": []}
 
@@ -29,7 +30,10 @@ def built_on(db: Session, stored: Import) -> list[int]:
     own = select(Sample.id).filter_by(import_id=stored.id, state="live")
     later = (
         select(column).where(
-            column.in_(own), table.state == "live", table.import_id.is_distinct_from(stored.id)
+            column.in_(own),
+            table.state == "live",
+            table.created_by != modelling.AUTHOR,
+            table.import_id.is_distinct_from(stored.id),
         )
         for table, column in ((Measurement, Measurement.sample_id), (Sample, Sample.parent_id))
     )
@@ -54,6 +58,8 @@ def undo(db: Session, import_id: int, even_later_work: bool = False) -> Import:
     extended = set(db.scalars(select(Measurement.sample_id).where(elsewhere)))
     db.execute(update(Measurement).where(elsewhere).values(state="archived"))
     db.connection().execute(update(Sample).filter_by(import_id=stored.id).values(state="archived"))
+    picks = select(Sample.recommendation_id).filter_by(import_id=stored.id).distinct()
+    recommendations.settle(db, db.scalars(picks).all())
     for sample_id, (version, *fields) in stored.changes["filled"].items():
         if get(db, Sample, int(sample_id)).version == version:  # else someone has made it their own
             emptied = SampleEdit.model_validate(
@@ -61,6 +67,10 @@ def undo(db: Session, import_id: int, even_later_work: bool = False) -> Import:
             )
             samples.edit(db, int(sample_id), emptied)
     summary.refresh(db, extended)
+    older_wafers = (
+        select(Sample.parent_id).filter_by(import_id=stored.id).where(Sample.parent_id.not_in(own))
+    )
+    modelling.remodel_around(db, [*extended, *filter(None, db.scalars(older_wafers.distinct()))])
     for chamber in chambers_set_up(db, stored):
         if not _is_in_use(db, chamber):
             history.set_archived(db, chamber, True)

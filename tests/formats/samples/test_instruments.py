@@ -58,7 +58,7 @@ def test_an_eds_map_asks_for_its_unit_and_finds_its_substrate():
     data = export("191017-K2-1_EDX.txt")
     assert [problem.option for problem in stops(data)] == ["unit"]
     spots = bodies(data, unit="at_percent")
-    assert len(spots) == 365
+    assert len(spots) == 358  # of 420: the rest are empty, bare substrate or a trace of noise
     assert {tuple(spot["measurements"][0]["left_out"]) for spot in spots} == {("O", "Si")}
     assert "left_out" not in bodies(data, unit="at_percent", leave_out="none")[9]["measurements"][0]
 

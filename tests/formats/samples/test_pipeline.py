@@ -214,6 +214,14 @@ def test_problems_name_their_row_and_column(rows, row, column, cause):
     assert cause in problem.message
 
 
+def test_a_table_aligned_with_spaces_is_read_only_if_every_cell_is_there():
+    aligned = "name  Ti (W)  Sb (W)  Ti (at%)  Sb (at%)\n007   50      12.5    47.5      52.5"
+    assert bodies(aligned) == [RUN]
+    assert "cannot be told apart" in stops(aligned.replace("50 ", "   "))[0].message
+    assert "cannot be told apart" in stops("name Ti at% Sb at%\n007 47.5 52.5")[-1].message
+    assert bodies("film thickness (nm)\n80", sample="A", new_properties=True)[0]["name"] == "A"
+
+
 def test_mixed_units_in_a_row_are_refused():
     assert "one unit" in stops("name,Ti at%,Sb wt%\nA,50,50")[0].message
 

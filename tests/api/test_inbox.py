@@ -1,0 +1,112 @@
+import os
+import subprocess
+
+import numpy as np
+import pytest
+
+from tests.formats.samples.test_instruments import export
+from tests.running import COMMAND, ROOT, eventually, stop
+
+WDS = b"Ti (at%),Sb (at%)\n48,52\n"
+
+
+def halo(heading=b"q (1/A),intensity\n"):
+    """A simulated glass, with a peak 0.7 wide."""
+    q = np.linspace(1, 5, 400)
+    counts = 100 + 900 * np.exp(-4 * np.log(2) * ((q - 2.9) / 0.7) ** 2)
+    counts = np.random.default_rng(0).poisson(counts)
+    return heading + b"".join(b"%.4f,%d\n" % pair for pair in zip(q, counts, strict=True))
+
+
+@pytest.fixture
+def send(lab):
+    for name in ("first", "second"):
+        lab.post("/samples", {"name": name})
+    return lambda name, content: lab.post("/inbox", files={"file": (name, content)})
+
+
+def live(lab, sample_id):
+    return [m for m in lab.get(f"/samples/{sample_id}")["measurements"] if m["state"] == "live"]
+
+
+def test_files_go_to_the_sample_in_their_name_once(lab, send):
+    for _ in range(2):
+        assert send("May/AL-000002_scan.csv", halo())["status"] == "attached"
+        assert send("al_000002 wds.txt", export("d2872_all.txt"))["status"] == "attached"
+    assert [m["name"] for m in live(lab, 2)] == ["XRD", "WDS"]
+    assert lab.get("/samples/2")["label"] == "glass"
+    assert (lab.get("/samples")["total"], lab.get("/inbox")["total"]) == (2, 2)
+
+
+def test_what_cannot_be_placed_waits_with_its_cause(lab, send):
+    for name, content, cause in [
+        ("scan.xy", halo(), "no sample code"),
+        ("AL-000001 vs AL-000002.csv", WDS, "several sample codes"),
+        ("AL-000099.csv", WDS, "no sample 99"),
+        ("AL-000001.csv", b"Ti,Sb\n48,52", "at.% or wt.%"),
+        ("AL-000001 a.csv", b"name,Ti at%\nsecond,100", "not about AL-000001 alone"),
+        ("AL-000001 b.csv", b"name,Ti at%\nA,100\nB,100", "not about AL-000001 alone"),
+        ("AL-000001.raw", b"RAW1.01\0", ".raw files cannot be read"),
+    ]:
+        arrival = send(name, content)
+        assert (arrival["status"], cause in arrival["message"]) == ("waiting", True), arrival
+        assert lab.http.get(f"/api/v1/files/{arrival['file_id']}").content == content
+    assert (live(lab, 1), lab.get("/samples")["total"]) == ([], 2)
+    assert "AL-000099.csv" in lab.html("/inbox")
+
+
+def test_an_axis_given_once_serves_the_senders_later_scans(lab, send):
+    waiting = send("AL-000001.xy", halo(b""))
+    assert waiting["status"] == "waiting"
+    lab.submit(f"/inbox/{waiting['id']}/attach", {"sample_id": "First", "axis": "q"})
+    assert send("AL-000002.xy", halo(b""))["status"] == "attached"
+    assert [lab.get(f"/samples/{n}")["label"] for n in (1, 2)] == ["glass", "glass"]
+
+
+def test_a_file_sent_half_written_gives_way_to_the_whole(lab, send):
+    for name, whole, lines in (("AL-000001.xy", halo(), 350), ("AL-000001.csv", WDS + b"50,50", 2)):
+        assert send(name, b"".join(whole.splitlines(keepends=True)[:lines]))["status"] == "attached"
+        send(name, whole)
+    assert len(live(lab, 1)) == lab.get("/inbox", status="superseded")["total"] == 2
+    assert lab.get("/samples/1")["at_percent"] == pytest.approx({"Ti": 49, "Sb": 51})
+
+
+def test_a_log_that_was_imported_from_the_inbox_stays_when_it_grows(lab, send):
+    log = b"name,thickness (nm)\nA,80\n"
+    send("log.csv", log)
+    lab.post("/imports", files={"file": ("log.csv", log)})
+    assert lab.get("/inbox", status="waiting")["total"] == 0
+    longer = send("log.csv", log + b"B,90\n")
+    assert lab.get("/samples", q="A")["total"] == 1
+    assert lab.post(f"/inbox/{longer['id']}/dismiss")["status"] == "dismissed"
+
+
+def test_the_watcher_outlasts_an_outage_and_its_own_restart(server, tmp_path):
+    server.post("/samples", {"name": "first"})
+    (folder := tmp_path / "instrument").mkdir()
+    token = server.token("operator", "probe")["Authorization"].split()[1]
+    home = {"HOME": str(tmp_path), "USERPROFILE": str(tmp_path), "NO_PROXY": "*"}
+    command = [*COMMAND, "watch", str(folder), "--url", server.url, "--settle", "0.2"]
+
+    def watcher():
+        environment = os.environ | home | {"ALLOYLOOP_TOKEN": token}
+        return subprocess.Popen(
+            command, cwd=ROOT, env=environment, stderr=subprocess.PIPE, text=True
+        )
+
+    stop(server.process)
+    (folder / "AL-000001.csv").write_bytes(WDS)
+    first = watcher()
+    try:
+        assert any("not sent" in line for line in first.stderr)
+        server.start()
+        assert any("Added to AL-000001" in line for line in first.stderr)
+    finally:
+        stop(first)
+    (folder / "stray.csv").write_bytes(WDS)
+    second = watcher()
+    try:
+        eventually(lambda: server.get("/inbox", status="waiting")["total"])
+    finally:
+        stop(second)
+    assert (server.get("/inbox")["total"], len(live(server, 1))) == (2, 1)

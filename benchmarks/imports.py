@@ -22,7 +22,7 @@ from app.formats.samples.pipeline import read_samples
 from app.formats.samples.reading import Options
 from app.lab import exports, finding
 from app.lab.imports import storing, undoing
-from app.lab.imports.planning import Upload
+from app.lab.imports.plans import Upload
 from app.lab.schema import open_database
 
 ELEMENTS = ("Ti", "Nb", "Ta", "V", "Fe", "Sb")
@@ -60,7 +60,8 @@ def main(runs: int) -> None:
         database = open_database(f"sqlite:///{folder}/lab.sqlite3")
         stored = timed("import", lambda: storing.run(database, "benchmark", upload, Options()))
         assert stored.counts["new_samples"] == runs
-        timed("import again", lambda: storing.run(database, "benchmark", upload, Options()))
+        grown = Upload("log.csv", simulated_log(runs + 1))
+        timed("again, with a new row", lambda: storing.run(database, "benchmark", grown, Options()))
         with database.writing("benchmark") as db:
             timed("export as CSV", lambda: exports.file(db, finding.SampleFilter(), "csv"))
             timed("undo", lambda: undoing.undo(db, stored.id))

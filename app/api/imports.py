@@ -11,6 +11,7 @@ from app.lab import exports, finding
 from app.lab.chamber_entries import ChamberIn
 from app.lab.fields import Entry
 from app.lab.imports import mappings, planning, preview, storing, undoing
+from app.lab.imports.plans import Upload
 from app.lab.tables.base import LARGEST_ID, Json, get
 from app.lab.tables.imports import Import
 from app.learning.jobs import table_import
@@ -32,8 +33,8 @@ class TableIn(Options):
     ] = Field({}, description='JSON such as {"Leistung 1": "Ti power (W)", "T": "ignore"}.')
 
     @property
-    def upload(self) -> planning.Upload:
-        return planning.Upload(self.file.filename or "", self.file.file.read())
+    def upload(self) -> Upload:
+        return Upload(self.file.filename or "", self.file.file.read())
 
     @property
     def options(self) -> Options:

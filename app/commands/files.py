@@ -8,7 +8,7 @@ from app.commands import DataDir, open_lab
 from app.errors import BadInput
 
 if TYPE_CHECKING:
-    from app.lab.imports.planning import Plan
+    from app.lab.imports.plans import Plan
 
 BY = "command line"
 
@@ -42,12 +42,13 @@ def import_table(
 
     from app.formats.samples.reading import Options
     from app.lab.imports import planning, storing
+    from app.lab.imports.plans import Upload
 
     mapping = dict(pair.rpartition("=")[::2] for pair in column or ())
     options = Options(
         mapping=mapping, **{k: v for k, v in given.items() if k in Options.model_fields}
     )
-    database, upload = open_lab(data_dir), planning.Upload(file.name, file.read_bytes())
+    database, upload = open_lab(data_dir), Upload(file.name, file.read_bytes())
     if preview:
         planned = planning.plan(database, upload, options)
         planned.reading.require_samples()

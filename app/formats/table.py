@@ -21,7 +21,7 @@ MOST_BYTES = 50_000_000
 MOST_ROWS = 200_000
 MOST_CELLS = 5_000_000
 _MOST_UNZIPPED_BYTES = 300_000_000
-_TOO_LARGE = (
+TOO_LARGE = (
     f"A table can have at most {MOST_BYTES // 10**6} MB, {MOST_ROWS:,} rows and "
     f"{MOST_CELLS:,} cells. Split it into several files."
 )
@@ -53,7 +53,7 @@ def read_table(source: bytes | str) -> Table:
 def read_tables(source: bytes | str) -> list[Table]:
     """One table for text, and one for each visible, filled sheet of a workbook."""
     if len(source) > MOST_BYTES:
-        raise BadInput(_TOO_LARGE, "file")
+        raise BadInput(TOO_LARGE, "file")
     if isinstance(source, bytes) and source.startswith(_WORKBOOK_SIGNATURES):
         tables = _sheets(source)
     else:
@@ -72,16 +72,18 @@ def _table(rows: Iterable[Row], usual_mark: str, sheet: str = "") -> Table:
         if row.cells:
             kept.append(row)
         if len(kept) > MOST_ROWS or cell_count > MOST_CELLS:
-            raise BadInput(_TOO_LARGE, "file")
+            raise BadInput(TOO_LARGE, "file")
     cells = chain.from_iterable(row.cells for row in kept)
     typed = (cell for cell in cells if not isinstance(cell, Exact)) if sheet else cells
     return Table(kept, decimal_mark(typed, usual_mark), sheet)
 
 
 def _text_table(text: str) -> Table:
+    if max(text.count("\n"), text.count("\r")) > 10 * MOST_ROWS:  # some may be empty
+        raise BadInput(TOO_LARGE, "file")
     separator = _separator(text[:100_000])
     if text.count(separator) > (10 if separator == _SPACES else 1) * MOST_CELLS:
-        raise BadInput(_TOO_LARGE, "file")
+        raise BadInput(TOO_LARGE, "file")
     # Semicolons come from countries where 1.550 may well be a thousand and more.
     table = _table(_split(text, separator, strict=True), "" if separator == ";" else ".")
     return replace(table, is_spaced=separator == _SPACES)
@@ -165,7 +167,7 @@ def _refuse_vast_sheets(data: bytes) -> None:
     """Calamine allocates a sheet's whole rectangle, which one stray cell can make gigabytes."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(part.file_size for part in archive.infolist()) > _MOST_UNZIPPED_BYTES:
-            raise BadInput(_TOO_LARGE, "file")
+            raise BadInput(TOO_LARGE, "file")
         for name in archive.namelist():
             if "worksheets/" in name and (cells := _FILLED_CELL.findall(archive.read(name))):
                 letters = max({column for column, _ in cells}, key=lambda c: (len(c), c))
@@ -173,7 +175,7 @@ def _refuse_vast_sheets(data: bytes) -> None:
                 height = max(map(int, {row for _, row in cells}))
                 if width * height > MOST_CELLS:
                     reach = f"A sheet reaches to column {letters.decode()} and row {height}."
-                    raise BadInput(f"{reach} {_TOO_LARGE}", "file")
+                    raise BadInput(f"{reach} {TOO_LARGE}", "file")
 
 
 def _sheet(sheet: python_calamine.CalamineSheet) -> Table:

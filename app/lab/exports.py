@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.formats.samples import export
 from app.formats.samples.reading import Draft
 from app.formats.writing import as_csv, as_xlsx
-from app.lab import depositions, finding, lab_settings, summary
+from app.lab import collector, depositions, finding, lab_settings, summary
 from app.lab.imports import mappings
 from app.lab.tables.base import Json
 from app.lab.tables.chambers import Chamber
@@ -29,6 +29,7 @@ def file_name(db: Session, kind: Kind) -> str:
     return f"{'simulated-' * lab_settings.is_practice(db)}samples.{kind}"
 
 
+@collector.paused()
 def file(db: Session, wanted: finding.SampleFilter, kind: Kind) -> bytes:
     """The samples in the list's order, each wafer followed by its spots."""
     listed = db.scalars(finding.matching(db, wanted).with_only_columns(Sample.id))

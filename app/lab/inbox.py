@@ -15,7 +15,8 @@ from app.lab.database import Database, author
 from app.lab.fields import Entry, Id, Positive
 from app.lab.imports import storing, undoing
 from app.lab.imports.existing import coded_id
-from app.lab.imports.planning import Plan, Upload, plan
+from app.lab.imports.planning import plan
+from app.lab.imports.plans import Plan, Upload
 from app.lab.patterns import FitOptions
 from app.lab.tables.base import Json, get
 from app.lab.tables.imports import Arrival, ArrivalStatus, Import
@@ -146,7 +147,7 @@ def _check_is_of(sample: Sample, planned: Plan, unattended: bool) -> None:
     names = {name.casefold() for name in sheet.cells(name_at)} if name_at is not None else set()
     others = (names & planned.reading.known.samples) - {sample.name.casefold()}
     wholes = [step.found and step.found.id for step in planned.steps if not step.wafer]
-    if wholes != [sample.id] or (others and unattended):
+    if (wholes != [sample.id] and not planned.repeats) or (others and unattended):
         raise BadInput(f"It is not about {sample.code} alone. Preview it as a table.")
 
 

@@ -15,7 +15,7 @@ from app.formats.samples.reading import Options
 from app.lab import chambers
 from app.lab.fields import Id
 from app.lab.imports import mappings, planning, preview, storing, undoing
-from app.lab.imports.planning import Upload
+from app.lab.imports.plans import Upload
 from app.lab.tables.base import LARGEST_ID, get
 from app.lab.tables.imports import Import
 from app.lab.tables.learning import Job

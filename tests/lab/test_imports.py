@@ -10,7 +10,8 @@ from app.lab.chamber_entries import ChamberIn, TargetChange
 from app.lab.compositions import CompositionIn
 from app.lab.entries import SampleEdit, SampleIn
 from app.lab.imports import mappings, storing, undoing
-from app.lab.imports.planning import Upload, plan
+from app.lab.imports.planning import plan
+from app.lab.imports.plans import Upload
 from app.lab.schema import open_database
 from app.lab.tables.chambers import Chamber
 from app.lab.tables.samples import Measurement, Sample
@@ -99,7 +100,7 @@ def test_a_repeat_does_not_take_back_corrections(lab):
     corrected = CompositionIn(kind="composition", at_percent={"Ti": 49, "Sb": 51})
     lab.do(measurements.edit, 1, 1, corrected)
     lab.do(samples.archive, 2, True)
-    lab.bring(RUNS)
+    lab.bring(RUNS + "\n")
     assert (list(lab.samples()), lab.count(Measurement)) == (["A2"], 1)
 
 
@@ -165,6 +166,12 @@ def test_an_undo_asks_before_it_archives_later_work(lab):
     assert lab.samples() == {}
 
 
+def test_the_same_amounts_in_the_other_unit_are_refused(lab):
+    lab.bring("name,Ti,Sb\nA,48,52", unit="at_percent")
+    with pytest.raises(BadInput, match=r"these amounts in at\.%"):
+        lab.bring("name,Ti,Sb\nA,48,52", unit="wt_percent")
+
+
 def test_a_name_that_only_resembles_a_code_is_a_name(lab):
     lab.bring(RUNS)
     lab.bring("name,thickness (nm)\nAl1,80\nal-000002,90")
@@ -195,7 +202,7 @@ def test_columns_find_their_guns_by_what_was_mounted(lab):
 
 def test_a_second_map_adds_to_the_wafers_spots(lab):
     lab.bring("x,y,Co at%,Zr at%\n0,0,40,60\n3,0,45,55", "W1.csv")
-    lab.bring("x,y,FWHM (1/Å)\n3.0,0,0.62\n6,0,0.1", "widths.csv", sample="AL-000001")
+    lab.bring("x,y,FWHM (1/Å)\n3.1,0,0.62\n6,0,0.1", "widths.csv", sample="AL-000001")
     spots = [(s.x_mm, s.label, s.parent_id) for s in lab.samples().values()][1:]
     assert spots == [(0, None, 1), (3, "glass", 1), (6, "crystalline", 1)]
 
@@ -242,11 +249,12 @@ def test_an_export_rebuilds_the_lab_and_adds_nothing_to_its_own(lab, other_lab, 
     lab.do(chambers.change_target, orion.guns[0].id, change)
     lab.bring("name,G1 power,shc ((ħ/e)/(Ω cm)),hardness (GPa)\n007,60,-775,9", new_properties=True)
     lab.bring("x,y,FWHM (1/Å)\n0,0,0.62\n3,0,0.1", sample="007")
+    lab.do(samples.add, SampleIn(name="cleaved piece", parent_id=2))
     lab.do(samples.add, SampleIn(name="007", process="computed", nominal_at_percent="Ta60Zr40"))
     file = lab.export(kind)
-    assert lab.bring(file).counts["unchanged_samples"] == 5
+    assert lab.bring(file).counts["unchanged_samples"] == 6
     other_lab.bring(file, new_properties=True)
-    assert other_lab.bring(file).counts["new_samples"] == 5  # the first import, given again
+    assert other_lab.bring(file).counts["unchanged_samples"] == 6
 
     def without_codes(table):
         return [[c for c in line.split(b",") if b"AL-" not in c] for line in table.splitlines()]

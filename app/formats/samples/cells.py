@@ -26,6 +26,7 @@ _YES_NO = {
 }
 _WITH_UNIT = re.compile(r"(.*\d)\s*([^\d\s.,]\D*)")
 _PLAIN_SHARE = re.compile(r"[0-9]{1,3}(\.[0-9]*)?")
+_LONGEST_TEXT = 25_000
 _ZERO_CELSIUS_K = 273.15
 
 
@@ -74,8 +75,11 @@ class Values:
         cells = self.sheet.cells(at)
         values: dict[str, Any] = {"": None}
         faults = {}
+        longest = _LONGEST_TEXT if FIELDS[self.sheet.columns[at].role].kind == "text" else 100
         for cell in set(cells) - {""}:
             try:
+                if len(cell) > longest:
+                    raise BadInput(f"This cell has more than {longest:,} characters.")
                 values[cell] = read(cell)
             except BadInput as error:
                 values[cell], faults[cell] = None, str(error)

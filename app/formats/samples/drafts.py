@@ -15,6 +15,7 @@ from app.science.composition import formula, from_wt_percent, normalised, parse_
 
 Points = list[tuple[Analysis, Share]]
 
+_LONGEST_NOTES = 20_000
 _TELLING = {"nominal_at_percent", "deposition"}
 
 
@@ -49,7 +50,7 @@ def _row_drafts(values: Values) -> list[Draft]:
         if nominal:
             draft.body["nominal_at_percent"] = nominal
         if tags := draft.body.get("tags"):
-            draft.body["tags"] = [tag for tag in re.split(r"\s*[,;]\s*", tags) if tag]
+            draft.body["tags"] = list(filter(None, map(str.strip, re.split("[,;]", tags))))
     for draft, run, guns in zip(rows, values.part("run"), _guns(values), strict=True):
         draft.chamber = run.pop("chamber", None)
         draft.targets = {gun: on.pop("target") for gun, on in guns.items() if "target" in on}
@@ -107,7 +108,8 @@ def _name(rows: list[tuple[Draft, Points]], values: Values, title: str) -> None:
             else:
                 draft.wafer = whole or title
         if draft.wafer and (x is None or y is None):
-            values.problems.error("A spot on a wafer needs both x and y.", draft.row)
+            if not draft.code:
+                values.problems.error("A spot on a wafer needs both x and y.", draft.row)
         elif draft.wafer:
             name = name or f"{draft.wafer} ({x:g}, {y:g})"
         elif whole and len(set(names)) == 1:
@@ -157,7 +159,8 @@ def _absorb(first: Draft, later: Draft, values: Values) -> None:
         if field == "measurements":
             known += value
         elif field == "notes":
-            first.body[field] = known if value in known else f"{known}\n{value}"
+            if len(known) <= _LONGEST_NOTES and value not in known:  # longer ones are refused
+                first.body[field] = f"{known}\n{value}"
         elif field != "name" and known != value:
             values.problems.error(
                 f"Row {first.row} has the same name and another {field.split('_')[0]}. "

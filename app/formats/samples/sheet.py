@@ -10,7 +10,7 @@ from app.formats.numbers import is_number
 from app.formats.samples.columns import Column, Known, recognise
 from app.formats.samples.reading import Options, Problems
 from app.formats.samples.vocabulary import FIELDS, LABELS, UNITS, squashed
-from app.formats.table import Row, Table
+from app.formats.table import MOST_CELLS, TOO_LARGE, Row, Table
 
 MOST_COLUMNS = 1000
 CODE = re.compile(r"(?<![A-Z0-9])[A-Z]{2,4}-\d{6,}(?!\d)", re.IGNORECASE)
@@ -70,6 +70,8 @@ def under_header(table: Table, options: Options, known: Known) -> Sheet:
 
     at = max(range(len(early)), key=merit)
     headings, rows = table.rows[at].cells, table.rows[at + 1 :]
+    if len(headings) * len(rows) > MOST_CELLS:
+        raise BadInput(TOO_LARGE, "file")
     if at:
         headings = _joined(headings, _spread(table.rows[at - 1].cells, len(headings)), known)
     if rows and not any(map(is_number, rows[0].cells)):

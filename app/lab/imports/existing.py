@@ -4,16 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Row, select
+from sqlalchemy import ColumnElement, Row, select
 from sqlalchemy.orm import Session
 
 from app.errors import BadInput
+from app.formats.samples.reading import Draft
 from app.lab import summary
 from app.lab.finding import id_in
 from app.lab.tables.base import Json
 from app.lab.tables.bookkeeping import Change
 from app.lab.tables.imports import Import
 from app.lab.tables.samples import Deposition, Measurement, Sample, code
+from app.lab.wafers.spots import nearest_spots
 
 Found = Row[*tuple[Any, ...]]
 
@@ -26,28 +28,50 @@ _FIELDS = (
 
 
 class Existing:
-    """The lab's samples by code, by name and by position on a wafer."""
+    """The lab's samples that a table's drafts may be about, by code, name or place on a wafer."""
 
-    def __init__(self, db: Session) -> None:
+    def __init__(self, db: Session, drafts: Sequence[Draft]) -> None:
         self._db = db
-        query = select(*(getattr(Sample, field) for field in _FIELDS.split()), Deposition.guns)
-        found = db.execute(query.outerjoin(Deposition).where(_COUNTS).order_by(Sample.id))
-        self._by_id = {sample.id: sample for sample in found}
+        names = {draft.body.get("name", "").casefold() for draft in drafts}
+        renamed = {
+            sample_id: before["name"].casefold()
+            for sample_id, before in self._earlier_values("samples")
+            if before.get("name", "").casefold() in names and "name" in before
+        }
+        every = db.execute(select(Sample.id, Sample.name).where(_COUNTS))
+        ids = {sample_id for sample_id, name in every if name.casefold() in names}
+        ids.update(renamed, filter(None, map(coded_id, names | {d.code or "" for d in drafts})))
+        self._by_id = {
+            sample.id: sample
+            for some in summary.chunks(sorted(ids))
+            for sample in self._load(Sample.id.in_(some))
+        }
         self._by_name: dict[str, list[Found]] = defaultdict(list)
-        self._spots: dict[Hashable, Found] = {}
         for sample in self._by_id.values():
             self._by_name[sample.name.casefold()].append(sample)
-            if sample.parent_id:
-                self._spots[_place(sample.parent_id, sample.x_mm, sample.y_mm)] = sample
-        self._renamed = {
-            before["name"].casefold(): self._by_id[sample_id]
-            for sample_id, before in self._earlier_values("samples")
-            if "name" in before and sample_id in self._by_id and self._by_id[sample_id].import_id
-        }
+        imported = (one for one in self._by_id.values() if one.import_id and one.id in renamed)
+        self._renamed = {renamed[sample.id]: sample for sample in imported}
         self._taken: Counter[str] = Counter()
 
-    def spot(self, wafer_id: int, x_mm: float, y_mm: float) -> Found | None:
-        return self._spots.get(_place(wafer_id, x_mm, y_mm))
+    def _load(self, condition: ColumnElement[bool]) -> Sequence[Found]:
+        query = select(*(getattr(Sample, field) for field in _FIELDS.split()), Deposition.guns)
+        return self._db.execute(
+            query.outerjoin(Deposition).where(_COUNTS, condition).order_by(Sample.id)
+        ).all()
+
+    def spots(self, wafer_id: int, drafts: Sequence[Draft]) -> list[Found | None]:
+        """An export's spots go by their names, and a map's by where they are."""
+        spots = self._load(Sample.parent_id == wafer_id)
+        counts = Counter(spot.name for spot in spots)
+        by_name = {spot.name: spot for spot in spots if counts[spot.name] == 1}
+        placed = [spot for spot in spots if None not in (spot.x_mm, spot.y_mm)]
+        places = [(draft.body.get("x_mm"), draft.body.get("y_mm")) for draft in drafts]
+        near = nearest_spots(placed, [(x, y) for x, y in places if x is not None and y is not None])
+        by_place: dict[Hashable, Found] = {place: placed[at] for place, at in near.items()}
+        return [
+            (by_name.get(draft.body.get("name")) if draft.code else None) or by_place.get(place)
+            for draft, place in zip(drafts, places, strict=True)
+        ]
 
     def sample(self, name: str | None, given_code: str | None, namesakes: int = 1) -> Found | None:
         """`namesakes` counts the table's samples of this name, which its codes tell apart."""
@@ -97,15 +121,12 @@ def coded_id(text: str) -> int | None:
     return sample_id if sample_id and code(sample_id) == text.strip().upper() else None
 
 
-def gist(entry: Json) -> Hashable:
-    """The numbers that were read, whatever was said about them, to a workbook's precision."""
+def gist(entry: Json) -> tuple[bool, Hashable]:
+    """Whether it is by weight, and the numbers that were read, to a workbook's precision."""
     if entry["kind"] == "composition":
         points = entry.get("points") or [entry.get("at_percent") or entry["wt_percent"]]
-        return tuple(frozenset((e, round(x, 6)) for e, x in p.items() if x) for p in points)
+        amounts = tuple(frozenset((e, round(x, 6)) for e, x in p.items() if x) for p in points)
+        return "wt_percent" in entry or entry.get("unit") == "wt_percent", amounts
     if entry["kind"] == "property":
-        return entry["name"].casefold(), f"{entry['value']:.12g}"
-    return f"{entry.get('fwhm') or 0:.12g}", entry.get("label")
-
-
-def _place(wafer_id: int, x_mm: float | None, y_mm: float | None) -> Hashable:
-    return wafer_id, round(x_mm or 0, 2), round(y_mm or 0, 2)
+        return False, (entry["name"].casefold(), f"{entry['value']:.12g}")
+    return False, (f"{entry.get('fwhm') or 0:.12g}", entry.get("label"))

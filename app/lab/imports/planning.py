@@ -1,129 +1,61 @@
 """What a table would add to the record, and what stands in its way. Stores nothing."""
 
-import gc
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.errors import Refusal
-from app.formats.samples.pipeline import Reading, read_samples
-from app.formats.samples.reading import Draft, Options, Problems
-from app.lab import chambers, samples, summary
+from app.formats.samples.pipeline import read_samples
+from app.formats.samples.reading import Draft, Options
+from app.lab import chambers, collector, samples, summary
 from app.lab.database import Database
 from app.lab.entries import SampleIn
 from app.lab.imports import hardware, mappings
-from app.lab.imports.existing import Existing, Found, gist
+from app.lab.imports.existing import Existing
+from app.lab.imports.extending import extend
+from app.lab.imports.plans import Plan, Step, Upload
 from app.lab.imports.wafers import with_wafers
-from app.lab.tables.base import Json
-from app.lab.tables.chambers import Chamber
 from app.lab.tables.imports import Import
-from app.lab.tables.samples import Property, StoredFile, code
-from app.science.composition import normalised, worst_difference
+from app.lab.tables.samples import Property, StoredFile
+from app.lab.wafers.spots import MOST_SPOTS
 
 Report = Callable[[float, str], object]
 
 _FLAGS_LISTED = 20
-_FILLABLE = {
-    "deposition": "guns",
-    "nominal_at_percent": "nominal_at_percent",
-    "notes": "notes",
-    "tags": "tags",
-}
 
 
-@dataclass(frozen=True)
-class Upload:
-    name: str
-    content: bytes
-
-    @classmethod
-    def pasted(cls, text: str) -> "Upload":
-        """Named by its content, so that two pasted maps are not taken for one wafer."""
-        content = text.encode()
-        return cls(f"pasted {hashlib.sha256(content).hexdigest()[:6]}.txt", content)
-
-
-@dataclass(slots=True)
-class Step:
-    """One sample of the table, and what becomes of it."""
-
-    draft: Draft
-    wafer: "Step | None" = None
-    found: Found | None = None  # the sample that is already there
-    checked: samples.Checked | None = None
-    measurements: list[Json] = field(default_factory=list)  # those that a found sample lacks
-    fills: Json = field(default_factory=dict)  # fields that a found sample has empty
-    sample_id: int | None = None
-
-
-@dataclass
-class Plan:
-    reading: Reading
-    steps: list[Step] = field(default_factory=list)  # wafers come before their spots
-    set_ups: list[tuple[hardware.SetUp, Chamber]] = field(default_factory=list)
-
-    @property
-    def problems(self) -> Problems:
-        return self.reading.problems
-
-    @property
-    def counts(self) -> dict[str, int]:
-        new = [step.checked for step in self.steps if step.checked and not step.found]
-        found = [step for step in self.steps if step.found]
-        extended = [step for step in found if step.measurements or step.fills]
-        return {
-            "new_samples": len(new),
-            "extended_samples": len(extended),
-            "unchanged_samples": len(found) - len(extended),
-            "measurements": sum(len(one.measurements) for one in new)
-            + sum(len(step.measurements) for step in extended),
-            "flagged_samples": sum(bool(one.sample["flags"]) for one in new),
-        }
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """A large table makes millions of objects and no cycles. Looking for them adds a third."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
-@_without_collecting()
+@collector.paused()
 def plan(
     database: Database, upload: Upload, options: Options, report: Report = lambda *_: None
 ) -> Plan:
     with database.reading() as db:
         report(0, "Reading the table")
-        name = _first_name(db, upload)
-        planned = Plan(read_samples(upload.content, name, options, mappings.known(db)))
-        if not planned.problems.blocking:
-            _Planner(database, db, planned, options).run(report)
+        earlier = _imports_of(db, upload)
+        # Nameless samples are named after their file, and a copy of it must name them the same.
+        name = earlier[0].file.name if earlier else upload.name
+        planned = Plan(read_samples(upload.content, name, options, mappings.known(db)), options)
+        planned.repeats = next((one for one in earlier if one.changes["way"] == planned.way), None)
+        if not planned.problems.blocking and not planned.repeats:
+            _Planner(database, db, planned).run(report)
     return planned
 
 
-def _first_name(db: Session, upload: Upload) -> str:
-    """Nameless samples are named after their file, and a copy of it must name them the same."""
+def _imports_of(db: Session, upload: Upload) -> Sequence[Import]:
     digest = hashlib.sha256(upload.content).hexdigest()
     same = (
-        select(StoredFile.name)
-        .join(Import)
-        .where(StoredFile.sha256 == digest, Import.state == "live")
+        select(Import).join(Import.file).where(StoredFile.sha256 == digest, Import.state == "live")
     )
-    return db.scalar(same.order_by(Import.id).limit(1)) or upload.name
+    return db.scalars(same.order_by(Import.id)).all()
 
 
 class _Planner:
-    def __init__(self, database: Database, db: Session, planned: Plan, options: Options) -> None:
-        self.database, self.db, self.plan, self.options = database, db, planned, options
+    def __init__(self, database: Database, db: Session, planned: Plan) -> None:
+        self.database, self.db, self.plan, self.options = database, db, planned, planned.options
         self.problems, self.context = planned.problems, summary.Context(db)
         self.flagged = 0
         self.fitters: dict[str, hardware.Fitter] = {}
@@ -136,7 +68,7 @@ class _Planner:
             steps[id(draft)] = Step(draft, steps[id(wafer)] if wafer else None)
         self.plan.steps = list(steps.values())
         self._find_chambers([s.draft for s in self.plan.steps if "deposition" in s.draft.body])
-        existing = Existing(self.db)
+        existing = Existing(self.db, [step.draft for step in self.plan.steps if not step.wafer])
         self._find_samples(existing)
         if self.problems.blocking:
             return
@@ -171,66 +103,48 @@ class _Planner:
         self.fitters = {name: hardware.Fitter(one, columns) for name, one in by_name.items()}
 
     def _find_samples(self, existing: Existing) -> None:
-        whole = [step.draft.body.get("name", "") for step in self.plan.steps if not step.wafer]
-        namesakes = Counter(map(str.casefold, whole))
-        for step in self.plan.steps:
-            body = step.draft.body
-            if step.wafer is None:
-                with self._blaming(step.draft):
-                    name = body.get("name")
-                    count = namesakes[name.casefold()] if name else 1
-                    step.found = existing.sample(name, step.draft.code, count)
-            elif step.wafer.found:
-                step.found = existing.spot(step.wafer.found.id, body["x_mm"], body["y_mm"])
+        whole = [step for step in self.plan.steps if not step.wafer]
+        namesakes = Counter(step.draft.body.get("name", "").casefold() for step in whole)
+        for step in whole:
+            with self._blaming(step.draft):
+                name = step.draft.body.get("name")
+                count = namesakes[name.casefold()] if name else 1
+                step.found = existing.sample(name, step.draft.code, count)
+        on_wafer = defaultdict(list)
+        for step in self.plan.steps[len(whole) :]:
+            on_wafer[id(step.wafer)].append(step)
+        for wafer in whole:
+            spots = on_wafer.get(id(wafer), [])
+            if len(spots) > MOST_SPOTS:
+                self.problems.error(
+                    f"A wafer can have at most {MOST_SPOTS:,} spots.", spots[0].draft.row
+                )
+            elif spots and wafer.found:
+                found = existing.spots(wafer.found.id, [spot.draft for spot in spots])
+                for spot, there in zip(spots, found, strict=True):
+                    spot.found = there
 
     def _check(self, step: Step, held: dict[int, Counter[Hashable]]) -> None:
         body, found, wafer = dict(step.draft.body), step.found, step.wafer
         if "deposition" in body:
-            body["deposition"] = self.fitters[(step.draft.chamber or "").casefold()].deposition(
-                step.draft
-            )
+            fitter = self.fitters[(step.draft.chamber or "").casefold()]
+            body["deposition"] = fitter.deposition(step.draft)
         if wafer and wafer.found:
             body["parent_id"] = wafer.found.id
-            if body["name"].startswith(f"{step.draft.wafer} ("):  # which may be the wafer's code
+            if body.get("name", "").startswith(f"{step.draft.wafer} ("):  # perhaps by its code
                 body["name"] = wafer.found.name[:170] + body["name"].removeprefix(step.draft.wafer)
         if known := found or (wafer and wafer.found):
             body = {"name": known.name, "process": known.process} | body
         entry = SampleIn.model_validate(body)
         step.checked = samples.check(self.context, entry)
         if found:
-            self._extend(step, found, entry, step.checked, held[found.id])
+            extend(step, entry, held[found.id], self.problems)
         if (flags := step.checked.sample["flags"]) and (not found or step.measurements):
             self.flagged += 1
             if self.flagged <= _FLAGS_LISTED:
                 self.problems.note(
                     f"{entry.name} will be flagged. {' '.join(flags)}", step.draft.row
                 )
-
-    def _extend(
-        self,
-        step: Step,
-        found: Found,
-        entry: SampleIn,
-        checked: samples.Checked,
-        held: Counter[Hashable],
-    ) -> None:
-        if found.state != "live":
-            self.problems.note(f"{found.name} is archived, and stays so.", step.draft.row)
-            return
-        if what := _contradiction(found, entry, checked):
-            message = f"{found.name} is already there as {code(found.id)}, with {what}."
-            if found.version > 1 and found.import_id:
-                self.problems.note(f"{message} The edited sample stands.", step.draft.row)
-            else:
-                advice = "If this row is another sample, give it another name."
-                self.problems.error(f"{message} {advice}", step.draft.row)
-        for measurement in checked.measurements:
-            key = gist(measurement["entry"])
-            held[key] -= 1
-            if held[key] < 0:
-                step.measurements.append(measurement)
-        empty = {name for name, column in _FILLABLE.items() if not getattr(found, column)}
-        step.fills = {name: getattr(entry, name) for name in empty if getattr(entry, name)}
 
     @contextmanager
     def _blaming(self, draft: Draft) -> Iterator[None]:
@@ -249,17 +163,3 @@ class _Planner:
             if column.role in path and (not column.of or column.of in path):
                 return heading
         return None
-
-
-def _contradiction(found: Found, entry: SampleIn, checked: samples.Checked) -> str:
-    """Why a row may not be about the sample that has its name."""
-    if entry.process != found.process:
-        return f"the process {found.process}"
-    if checked.run and found.guns and _settings(checked.run["guns"]) != _settings(found.guns):
-        return "other gun settings"
-    aims = [normalised(aim) for aim in (entry.nominal_at_percent, found.nominal_at_percent) if aim]
-    return "another formula" if len(aims) == 2 and worst_difference(*aims) > 0.5 else ""
-
-
-def _settings(guns: Json) -> Json:
-    return {name: (setting["power_w"], setting.get("angle")) for name, setting in guns.items()}

@@ -10,7 +10,7 @@ from app.errors import BadInput
 from app.formats.samples.reading import Draft
 from app.lab import compositions
 from app.lab.chamber_entries import ChamberIn
-from app.lab.imports.planning import Plan
+from app.lab.imports.plans import Plan
 from app.lab.tables.base import Json
 
 

@@ -10,11 +10,12 @@ from sqlalchemy.orm import Session
 
 from app.errors import BadInput, Conflict
 from app.formats.samples.reading import Options
-from app.lab import files, properties, recommendations, revisions, samples, summary
+from app.lab import collector, files, properties, recommendations, revisions, samples, summary
 from app.lab.database import Database, author
 from app.lab.entries import SampleEdit
 from app.lab.imports import mappings
-from app.lab.imports.planning import Plan, Report, Step, Upload, plan
+from app.lab.imports.planning import Report, plan
+from app.lab.imports.plans import Plan, Step, Upload
 from app.lab.tables.base import Json, get, now
 from app.lab.tables.chambers import Chamber, Gun, Target
 from app.lab.tables.imports import Arrival, Import
@@ -50,6 +51,7 @@ def run(
     return stored
 
 
+@collector.paused()
 def attempt(
     database: Database, by: str, upload: Upload, options: Options, report: Report
 ) -> Outcome:
@@ -88,13 +90,11 @@ def _begin(db: Session, upload: Upload, options: Options, planned: Plan) -> Impo
     file = files.store(db, upload.name, upload.content)
     if options.remember and options.mapping:
         mappings.save(db, file.name, planned.reading.sheet.headings, options.mapping)
-    counts = planned.counts
-    if not counts["new_samples"] and not counts["extended_samples"]:
-        earlier = select(Import).filter_by(file_id=file.id, state="live").order_by(Import.id)
-        if first := db.scalar(earlier.limit(1)):
-            _clear_from_inbox(db, first)
-            return first
-    stored = Import(file=file, counts=counts, state="staged", created_by=author(db), changes={})
+    if planned.repeats:
+        _clear_from_inbox(db, file.id, planned.repeats.id)
+        return planned.repeats
+    stored = Import(file=file, counts=planned.counts, state="staged", created_by=author(db))
+    stored.changes = {"way": planned.way, "chambers": []}
     stored.options = options.model_dump(exclude_defaults=True)
     db.add(stored)
     ids: Json = {}
@@ -104,7 +104,7 @@ def _begin(db: Session, upload: Upload, options: Options, planned: Plan) -> Impo
         ids[f"chamber {rehearsed.id}"] = chamber.id
         for old, new in zip(_targets(rehearsed), _targets(chamber), strict=True):
             ids[f"target {old.id}"] = new.id
-        stored.changes = {"chambers": [*stored.changes.get("chambers", []), chamber.id]}
+        stored.changes = stored.changes | {"chambers": [*stored.changes["chambers"], chamber.id]}
     if any(not key.endswith(f" {new_id}") for key, new_id in ids.items()):
         _renumber(planned, ids)
     return stored
@@ -165,7 +165,7 @@ def _show(db: Session, stored: Import, planned: Plan) -> Import:
         properties.define(db, properties.PropertyIn(name=name, unit=unit))
     for table in (Sample, Measurement):
         db.connection().execute(update(table).filter_by(import_id=stored.id).values(state="live"))
-    for chamber_id in stored.changes.get("chambers", []):
+    for chamber_id in stored.changes["chambers"]:
         db.get_one(Chamber, chamber_id).state = "live"
     filled = {}
     for step in planned.steps:
@@ -185,14 +185,14 @@ def _show(db: Session, stored: Import, planned: Plan) -> Import:
         db, [*wafer_ids, *(s.found.id for s in planned.steps if s.found and s.measurements)]
     )
     stored.state = "live"
-    _clear_from_inbox(db, stored)
+    _clear_from_inbox(db, stored.file_id, stored.id)
     stored.changes = stored.changes | {"keys": sorted(keys), "filled": filled}
     return stored
 
 
-def _clear_from_inbox(db: Session, stored: Import) -> None:
-    waiting = update(Arrival).filter_by(file_id=stored.file_id, status="waiting")
-    db.execute(waiting.values(status="attached", import_id=stored.id, message="Imported."))
+def _clear_from_inbox(db: Session, file_id: int, import_id: int) -> None:
+    waiting = update(Arrival).filter_by(file_id=file_id, status="waiting")
+    db.execute(waiting.values(status="attached", import_id=import_id, message="Imported."))
 
 
 def _clear_abandoned(db: Session) -> None:
@@ -209,7 +209,7 @@ def _discard(db: Session, import_ids: list[int]) -> None:
         select(Import).where(Import.id.in_(import_ids), Import.state == "staged")
     ).all():
         own = select(Sample.id).filter_by(import_id=stored.id)
-        chamber_ids = stored.changes.get("chambers", [])
+        chamber_ids = stored.changes["chambers"]
         guns = select(Gun.id).where(Gun.chamber_id.in_(chamber_ids))
         for statement in (
             delete(Measurement).filter_by(import_id=stored.id),

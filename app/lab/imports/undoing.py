@@ -79,7 +79,7 @@ def undo(db: Session, import_id: int, even_later_work: bool = False) -> Import:
 
 
 def chambers_set_up(db: Session, stored: Import) -> list[Chamber]:
-    return [get(db, Chamber, chamber_id) for chamber_id in stored.changes.get("chambers", [])]
+    return [get(db, Chamber, chamber_id) for chamber_id in stored.changes["chambers"]]
 
 
 def _is_in_use(db: Session, chamber: Chamber) -> bool:

@@ -17,7 +17,7 @@ class Import(Entered):
     file_id: Mapped[int] = mapped_column(ForeignKey("files.id"))
     options: Mapped[Json]
     counts: Mapped[Json]
-    changes: Mapped[Json]  # for an undo: the keys touched, chambers set up and fields filled
+    changes: Mapped[Json]  # how it was read, keys touched, chambers set up, fields filled
 
     file: Mapped[StoredFile] = relationship(lazy="joined")
 

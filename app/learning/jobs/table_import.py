@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 from app.formats.samples.reading import Options
 from app.lab import files
 from app.lab.imports import storing
-from app.lab.imports.planning import Upload
+from app.lab.imports.plans import Upload
 from app.lab.tables.base import Json, get
 from app.lab.tables.learning import Job
 from app.lab.tables.samples import StoredFile

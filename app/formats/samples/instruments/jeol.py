@@ -13,7 +13,7 @@ from app.formats.samples.vocabulary import squashed
 from app.formats.table import Row
 
 _UNIT_OF_TITLE = {"weight": "wt%", "mass": "wt%", "norm": "wt%", "atom": "at%", "mol": "at%"}
-_COUNTER = re.compile(r"^Line \d+ +|[\s_#.-]+\d{1,3}$", re.IGNORECASE)
+_COUNTER = re.compile(r"^Line \d+ +|[\s_#.-]{1,3}\d{1,3}$", re.IGNORECASE)
 _POINTS_AGREE_PERCENT = 3  # between points of one film; two films of a series differ by more
 
 
@@ -47,7 +47,7 @@ def adapt(sheet: Sheet, options: Options, known: Known, problems: Problems) -> S
 
 
 def _is_title(row: Row) -> bool:
-    return re.search(r"group\s*:.*sample\s*:", " ".join(row.cells), re.IGNORECASE) is not None
+    return re.search(r"group\s*:.*sample\s*:", " ".join(row.cells)[:500], re.IGNORECASE) is not None
 
 
 def _is_metal(sheet: Sheet) -> bool:
@@ -76,7 +76,7 @@ def _named(sheet: Sheet, title: Row, options: Options, known: Known, problems: P
     at = sheet.place("name")
     if at is None:
         return replace(sheet, is_one_sample=True)
-    listed = next(cell for cell in title.cells if "sample" in cell.lower())
+    listed = next((cell for cell in title.cells if "sample" in cell.lower()), "")
     comments = [cell or listed.rpartition(":")[2].strip() for cell in sheet.cells(at)]
     groups = defaultdict(list)
     for i, comment in enumerate(comments):

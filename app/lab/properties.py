@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from statistics import fmean
 from typing import Any, Literal
 
@@ -15,6 +16,7 @@ from app.lab.database import author
 from app.lab.fields import Entry, Line, Name, Number
 from app.lab.tables.base import Json
 from app.lab.tables.samples import Property
+from app.science.spin_hall import reciprocal, spin_hall_angle
 from app.science.units import convert
 
 BUILT_IN = {
@@ -26,6 +28,8 @@ BUILT_IN = {
     "shc_no_vertex": "(ħ/2e)/(Ω cm)",
     "conductivity_no_vertex": "1/(Ω cm)",
 }
+# What `best` works out when it was not entered, and an entered value that it then needs.
+DERIVED_FROM = {"conductivity": "resistivity", "resistivity": "conductivity", "sha": "shc"}
 
 
 class PropertyIn(Entry):
@@ -33,16 +37,23 @@ class PropertyIn(Entry):
     unit: Line = ""
 
 
-class PropertyValueIn(Entry):
-    kind: Literal["property"]
-    name: Name
+class Reading(Entry):
     value: Number
     uncertainty: Number | None = Field(None, ge=0, description="One standard deviation.")
     unit: Line | None = Field(None, description="By default, the unit that the property has.")
 
 
+class PropertyValueIn(Reading):
+    kind: Literal["property"]
+    name: Name
+
+
 def every(db: Session) -> list[Property]:
     return list(db.scalars(select(Property).order_by(Property.id)))
+
+
+def units(db: Session) -> dict[str, str]:
+    return {defined.name: defined.unit for defined in every(db)}
 
 
 def by_name(db: Session) -> dict[str, Property]:
@@ -72,7 +83,7 @@ def define_built_in(db: Session) -> None:
         define(db, PropertyIn(name=name, unit=BUILT_IN[name]))
 
 
-def result_of(entry: PropertyValueIn, defined: Property) -> Json:
+def result_of(entry: Reading, defined: Property) -> Json:
     """The value and its uncertainty in the property's own unit."""
     unit = entry.unit or defined.unit
     return {
@@ -82,15 +93,43 @@ def result_of(entry: PropertyValueIn, defined: Property) -> Json:
 
 
 def best(measurements: Sequence[Mapping[str, Any]]) -> Json:
-    """Each property's mean over its repeats, with the uncertainty of that mean if all state one."""
+    """Each property's mean over its repeats, with the uncertainty of that mean if all state one.
+
+    Conductivity, resistivity and the spin Hall angle follow from each other unless entered.
+    """
     repeats = defaultdict(list)
     for measurement in measurements:
         repeats[measurement["name"]].append(measurement["result"])
-    summary = {}
+    summary: Json = {}
     for name, results in repeats.items():
         stated = [result["uncertainty"] for result in results]
         summary[name] = {
             "value": fmean([result["value"] for result in results]),
             "uncertainty": None if None in stated else math.hypot(*stated) / len(stated),
         }
+    for name, other in ("conductivity", "resistivity"), ("resistivity", "conductivity"):
+        if name not in summary and _is_divisor(given := summary.get(other, {})):
+            value = reciprocal(given["value"])
+            summary[name] = _derived(value, value * (given["uncertainty"] or 0) / given["value"])
+    shc, conductivity = summary.get("shc"), summary.get("conductivity", {})
+    if shc and "sha" not in summary and _is_divisor(conductivity):
+        uncertainties = shc["uncertainty"] or 0, conductivity["uncertainty"] or 0
+        summary["sha"] = _derived(
+            *spin_hall_angle(shc["value"], conductivity["value"], *uncertainties)
+        )
     return summary
+
+
+def to_enter(names: Sequence[str]) -> list[str]:
+    """What someone has to type in order to get these properties."""
+    sources = (("shc", "conductivity") if name == "sha" else (name,) for name in names)
+    return list(dict.fromkeys(chain.from_iterable(sources)))
+
+
+def _is_divisor(held: Json) -> bool:
+    """A resistivity or conductivity of zero or less is kept, but nothing is derived from it."""
+    return held.get("value", 0) > 1e-30
+
+
+def _derived(value: float, uncertainty: float) -> Json:
+    return {"value": value, "uncertainty": uncertainty or None, "derived": True}

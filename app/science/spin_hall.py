@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.errors import BadInput
 from app.science.composition import normalised
 from app.science.elements import ATOMIC_MASS, DENSITY_G_CM3
 
@@ -15,8 +14,9 @@ _AVOGADRO_PER_1E24 = 0.602214076  # and 1 cm³ is 1e24 Å³
 _NOT_SOLID = {"H", "He", "N", "O", "F", "Ne", "Cl", "Ar", "Br", "Kr", "Xe", "Rn"}
 
 
-def conductivity_of(resistivity_uohm_cm: float) -> float:
-    return 1e6 / resistivity_uohm_cm
+def reciprocal(value: float) -> float:
+    """A resistivity in µΩ cm as a conductivity, or the other way round."""
+    return 1e6 / value
 
 
 def spin_hall_angle(
@@ -70,8 +70,6 @@ def split_contributions(
     intercept. Pure elements have no impurity to scatter from, and are left out of the fits.
     """
     extrinsic = shc - shc_no_vertex
-    if np.isnan(extrinsic).all():
-        raise BadInput("No alloy of this series has SHC both with and without vertex corrections.")
     skew, side_jump = np.full((2, len(shc)), np.nan)
     ends: list[DiluteFit | None] = []
     for impurity in at_percent, 100 - at_percent:

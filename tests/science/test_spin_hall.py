@@ -1,17 +1,16 @@
 import numpy as np
 import pytest
 
-from app.errors import BadInput
 from app.science.spin_hall import (
     bcc_lattice_angstrom,
-    conductivity_of,
+    reciprocal,
     spin_hall_angle,
     split_contributions,
 )
 
 
 def test_the_angle_keeps_its_sign_and_carries_both_uncertainties():
-    conductivity = conductivity_of(resistivity_uohm_cm=16)
+    conductivity = reciprocal(16)
     angle, uncertainty = spin_hall_angle(-1550, conductivity, 0.03 * 1550, 0.04 * conductivity)
     assert angle == pytest.approx(-0.0248)
     assert uncertainty == pytest.approx(0.05 * 0.0248)
@@ -41,5 +40,3 @@ def test_each_dilute_end_gets_its_own_skew_and_side_jump():
 def test_too_little_to_fit_gives_no_fit():
     at_percent, values = np.array([5.0, 5, 50]), np.array([1.0, 2, 3])
     assert split_contributions(at_percent, 2 * values, values, values).ends == (None, None)
-    with pytest.raises(BadInput, match="vertex"):
-        split_contributions(at_percent, values, values * np.nan, values)

@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 # Log-normal priors, as (median, standard deviation of the logarithm), for values of variance 1.
-LENGTH = (0.9, 0.4)
+LENGTH = (1.1, 0.3)
 LENGTHS_TOGETHER = 0.5  # the part of their spread that all elements share
-POWER = (0.5, 0.3)
-SIGNAL = (1.5, 0.7)
-NOISE = (0.01, 1.5)
+POWER = (0.55, 0.4)
+SIGNAL = (2.0, 0.7)
+NOISE = (0.02, 1.5)
 LEVEL_VARIANCE = 1.0  # of the unknown mean
 _BLOCK = 1024  # rows at a time, so that the work stays in the cache
 

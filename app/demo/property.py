@@ -1,0 +1,55 @@
+"""A simulated spin Hall campaign: its first round is done, and so is a Ta-Zr series."""
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from app.errors import Conflict
+from app.lab import samples
+from app.lab.entries import SampleIn
+from app.lab.tables.base import Json, get
+from app.lab.tables.campaigns import Campaign, Recommendation
+from app.lab.tables.samples import Sample
+from app.learning import campaigns
+from app.learning.search import batches
+from app.learning.search.evidence import film_of, foreign_at_percent, rows_of
+from app.learning.search.spec import SPIN_HALL, PropertySpec
+from app.science import practice_transport
+from app.science.composition import Composition, formula
+from app.science.practice_transport import ELEMENTS
+from app.science.search.plan import plan
+from app.science.search.results import Results
+
+SERIES_ZR_AT_PERCENT = (1, 3, 6, 10, 25, 75, 90, 94, 97, 99)
+
+
+def fill(db: Session) -> None:
+    samples.add_many(db, [_computed({"Ta": 100 - zr, "Zr": zr}) for zr in SERIES_ZR_AT_PERCENT])
+    spec = PropertySpec.model_validate(SPIN_HALL | {"name": "Simulated spin Hall search"})
+    campaign = campaigns.start(db, spec)
+    nothing = Results.exact(np.empty((0, len(ELEMENTS))), np.empty((0, 2)))
+    first = plan(spec.space(), [o.objective() for o in spec.objectives], nothing, spec.batch_size)
+    samples.add_many(
+        db, [_computed(film_of(p.at_percent, ELEMENTS), campaign.id) for p in first.picks]
+    )
+
+
+def simulate(db: Session, pick: Recommendation) -> Sample:
+    wanted = {one["property"] for one in get(db, Campaign, pick.campaign_id).spec["objectives"]}
+    known = {"shc", "shc_no_vertex", "conductivity", "resistivity", "sha"}
+    if foreign_at_percent(pick.at_percent, ELEMENTS) or not wanted <= known:
+        raise Conflict(f"Only spin Hall transport in {'-'.join(ELEMENTS)} is simulated.")
+    results = {"values": _values(pick.at_percent), "tags": ["simulated"]}
+    return batches.record(db, pick.id, batches.ResultsIn.model_validate(results))
+
+
+def _computed(film: Composition, campaign_id: int | None = None) -> SampleIn:
+    values = [{"kind": "property", "name": name, "value": v} for name, v in _values(film).items()]
+    sample = {"name": formula(film), "nominal_at_percent": film, "measurements": values}
+    return SampleIn.model_validate(
+        sample | {"process": "computed", "tags": ["simulated"], "campaign_id": campaign_id}
+    )
+
+
+def _values(film: Composition) -> Json:
+    transport = practice_transport.simulate(rows_of([film], ELEMENTS))
+    return {name: round(value.item(), 1) for name, value in vars(transport).items()}

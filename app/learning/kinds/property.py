@@ -1,0 +1,133 @@
+"""Property campaigns: which compositions to make or compute next."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.lab import properties, recommendations, revisions
+from app.lab.recommendations import Proposal
+from app.lab.tables.base import Json, get
+from app.lab.tables.campaigns import Campaign, Recommendation
+from app.lab.tables.chambers import Chamber
+from app.lab.tables.samples import Sample
+from app.learning.campaigns import Kind
+from app.learning.learner import Trained
+from app.learning.search import evidence
+from app.learning.search.evidence import Evidence
+from app.learning.search.feasible import Feasible
+from app.learning.search.findings import Findings, summarise
+from app.learning.search.spec import PropertySpec
+from app.learning.search.stored import Search
+from app.science.composition import Composition
+from app.science.search.plan import plan
+
+_REASONS = {
+    "spread": "There is too little to model yet, so the picks spread over the space.",
+    "random": "The paper's strategy starts from ten compositions drawn at random.",
+    "exploit": "It is predicted to improve on the best results so far.",
+    "explore": "The model is unsure here, and it could beat the best results so far.",
+}
+_PAPERS_REASONS = _REASONS | {
+    "exploit": "It has one of the highest weighted predictions (β = 0.01).",
+    "explore": "The paper's model is at its least sure here (β = 100).",
+}
+
+
+def _check(db: Session, spec: PropertySpec) -> None:
+    known = properties.by_name(db)
+    for at, wanted in enumerate(spec.objectives):
+        wanted.property = properties.named(known, wanted.property, f"objectives.{at}.property").name
+    if spec.learn_from.chamber_id:
+        get(db, Chamber, spec.learn_from.chamber_id, "learn_from.chamber_id")
+    spec.space()
+    Feasible.check(db, spec)
+
+
+def _inputs(spec: PropertySpec) -> list[str]:
+    return [revisions.property_key(o.property) for o in spec.objectives] + Feasible.inputs(spec)
+
+
+def _train(db: Session, campaign: Campaign, spec: PropertySpec) -> Trained:
+    names = [wanted.property for wanted in spec.objectives]
+    known = evidence.read(db, spec.elements, names, spec.source, spec.learn_from)
+    picks = {p.id: p for p in recommendations.of(db, campaign.id, "taken", "dismissed", "done")}
+    space, feasible = spec.space(), Feasible.of(db, spec)
+    done, pending = _done_and_pending(db, campaign, spec, known, picks)
+    batch = plan(
+        space,
+        [wanted.objective() for wanted in spec.objectives],
+        known.results,
+        spec.batch_size,
+        strategy=spec.strategy,
+        pending=_rows_within(pending, spec.elements),
+        done=_rows_within(done, spec.elements),
+        allowed=feasible.allowed,
+        seed=campaign.id,
+    )
+    units = properties.units(db)
+    findings = summarise(campaign, spec, space, units, known, picks, batch)
+    search = Search.of(findings, batch.surrogates)
+    films = [evidence.film_of(pick.at_percent, spec.elements) for pick in batch.picks]
+    reasons = _PAPERS_REASONS if spec.strategy == "paper" else _REASONS
+    proposals = [
+        Proposal(
+            film,
+            reasons[pick.role],
+            {"role": pick.role, "properties": predicted, "cautions": feasible.cautions(film)},
+        )
+        for pick, film, predicted in zip(batch.picks, films, search.predict(films), strict=True)
+    ]
+    return Trained(len(known.samples), search.state, _scores(findings), proposals, campaign.id)
+
+
+def _done_and_pending(
+    db: Session,
+    campaign: Campaign,
+    spec: PropertySpec,
+    known: Evidence,
+    picks: Mapping[int, Recommendation],
+) -> tuple[list[Composition], list[Composition]]:
+    """What was aimed for and has its results, and what was taken, dismissed or made without."""
+    finished = [known.samples[row] for row in np.flatnonzero(known.complete).tolist()]
+    answered, finished_ids = {s.pick_id for s in finished}, {s.id for s in finished}
+    done = [s.nominal_at_percent for s in finished if s.nominal_at_percent]
+    done += [pick.at_percent for pick in picks.values() if pick.id in answered]
+    pending = [picks[at].at_percent for at in sorted(picks.keys() - answered)]
+    if not spec.candidates:  # a candidate may well be a sample that waits to be measured
+        unpicked = select(Sample.id, Sample.at_percent).filter_by(
+            campaign_id=campaign.id, state="live", parent_id=None, recommendation_id=None
+        )
+        pending += [film for at, film in db.execute(unpicked) if film and at not in finished_ids]
+    return done, pending
+
+
+def _rows_within(films: Iterable[Composition], elements: Sequence[str]) -> np.ndarray:
+    within = [
+        f for f in films if evidence.foreign_at_percent(f, elements) <= evidence.TRACE_AT_PERCENT
+    ]
+    return evidence.rows_of(within, elements)
+
+
+def _scores(findings: Findings) -> Json:
+    bests = [
+        f"{series.property} {list(series.best_by_round.values())[-1]:.5g} {series.unit}".strip()
+        for series in findings.objectives
+        if series.count
+    ]
+    progress = f"best {', '.join(bests)}" if bests else "no results yet"
+    scores = {"progress": progress + ("" if findings.worthwhile else "; little left to gain")}
+    skills = [f"{s.held_out.skill:.2f} for {s.label}" for s in findings.objectives if s.held_out]
+    return scores | ({"accuracy": f"held-out R² {', '.join(skills)}"} if skills else {})
+
+
+KIND = Kind(
+    title="Property search",
+    question="Which composition has the best properties?",
+    spec=PropertySpec,
+    check=_check,
+    inputs=_inputs,
+    train=_train,
+    awaits=lambda spec: properties.to_enter([wanted.property for wanted in spec.objectives]),
+)

@@ -1,0 +1,1 @@
+"""Property campaigns: from the record to `science.search` and back."""

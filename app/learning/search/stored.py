@@ -1,0 +1,72 @@
+"""A search's findings and surrogates as a model version's state, and predictions from them."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from sqlalchemy.orm import Session
+
+from app.errors import BadInput, NotFound
+from app.lab.tables.base import Json, get
+from app.lab.tables.campaigns import Campaign
+from app.lab.tables.learning import ModelVersion
+from app.learning import versions
+from app.learning.learner import Arrays
+from app.learning.search.evidence import foreign_at_percent, rows_of
+from app.learning.search.findings import Findings, Series
+from app.science.composition import Composition
+from app.science.search.surrogate import Surrogate
+
+
+@dataclass(frozen=True)
+class Search:
+    """It carries its own elements and objectives, which an edit may since have changed."""
+
+    state: Arrays
+
+    @classmethod
+    def of(cls, findings: Findings, surrogates: Sequence[Surrogate | None]) -> "Search":
+        models = json.dumps([surrogate and surrogate.to_json() for surrogate in surrogates])
+        texts = {"findings": findings.model_dump_json(), "surrogates": models}
+        return cls({name: np.array(text.encode()) for name, text in texts.items()})
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings.model_validate_json(self.state["findings"].item())
+
+    @cached_property
+    def models(self) -> list[tuple[Series, Surrogate]]:
+        """The objectives that have enough results for one."""
+        pairs = zip(
+            self.findings.objectives, json.loads(self.state["surrogates"].item()), strict=True
+        )
+        return [(series, Surrogate.from_json(state)) for series, state in pairs if state]
+
+    def predict(self, films: Sequence[Composition]) -> list[Json]:
+        """For each film and objective: the value and a 90% interval for its next result."""
+        elements = self.findings.elements
+        for at, film in enumerate(films):
+            if foreign_at_percent(film, elements):
+                raise BadInput(
+                    f"This search knows only {', '.join(elements)}.", f"compositions.{at}"
+                )
+        predicted: list[Json] = [{} for _ in films]
+        for series, surrogate in self.models:
+            about = {"unit": series.unit, "magnitude": series.goal == "max_abs"}
+            rows = surrogate.predict(rows_of(films, elements)).tolist()
+            for entry, (value, low, high) in zip(predicted, rows, strict=True):
+                entry[series.property] = {"value": value, "low": low, "high": high} | about
+        return predicted
+
+
+def loaded(version: ModelVersion | None) -> Search | None:
+    return Search(versions.state_of(version)) if version else None
+
+
+def property_campaign(db: Session, campaign_id: int) -> Campaign:
+    campaign = get(db, Campaign, campaign_id)
+    if campaign.kind != "property":
+        raise NotFound("That is not a property campaign.")
+    return campaign

@@ -1,0 +1,1 @@
+"""The figures of property campaigns, as plain dicts for `ui.plot`."""

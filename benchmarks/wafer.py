@@ -27,7 +27,9 @@ def upload_to_map(lab: RunningLab, archive: Path) -> str:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         with RunningLab(f"sqlite:///{folder}/lab.sqlite3", Path(folder)) as lab:
-            lines = [upload_to_map(lab, path) for path in sorted((GLASS / "patterns").glob("*.zip"))]
+            lines = [
+                upload_to_map(lab, path) for path in sorted((GLASS / "patterns").glob("*.zip"))
+            ]
     OUT.parent.mkdir(exist_ok=True)
     OUT.write_text("\n".join(lines), encoding="utf-8")
     print(*lines, sep="\n")

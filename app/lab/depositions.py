@@ -18,6 +18,7 @@ from app.science.composition import Composition
 from app.science.deposition.physics import STRAY_ELEMENTS
 
 _TRACE_AT_PERCENT = 1.0
+_NUMBERED = re.compile(r"(.*?)(\d{1,9})(\D*)")
 
 
 def lit_settings(chamber: Chamber, settings: Mapping[str, GunSetting]) -> Json:
@@ -87,9 +88,10 @@ def last_run(db: Session, chamber_id: int | None = None) -> Sample | None:
 
 
 def next_name(db: Session) -> str:
-    """The last run's name, counted on to one that is free: S-014 gives S-015."""
-    last = last_run(db)
-    parts = re.fullmatch(r"(.*?)(\d{1,9})(\D*)", last.name if last else "") or ("", "Run ", "0", "")
+    """The last numbered run's name, counted on to one that is free: S-014 gives S-015."""
+    latest = select(Sample.name).join(Sample.deposition).order_by(Deposition.sample_id.desc())
+    numbered = map(_NUMBERED.fullmatch, [*db.scalars(latest.limit(10)), "Run 0"])
+    parts = next(filter(None, numbered))
     names = (f"{parts[1]}{n:0{len(parts[2])}d}{parts[3]}" for n in count(int(parts[2]) + 1))
     return next(
         name for name in names if not db.scalar(select(Sample.id).filter_by(name=name).limit(1))

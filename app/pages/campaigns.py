@@ -3,7 +3,7 @@ from types import ModuleType
 from fastapi import Request, Response
 
 from app.discovery import modules_in
-from app.lab import finding, history, recommendations
+from app.lab import finding, history, properties, recommendations
 from app.lab.campaigns import Spec, StatusIn, every, set_status
 from app.lab.tables.base import get
 from app.lab.tables.campaigns import Campaign
@@ -53,6 +53,7 @@ def campaign_page(request: Request, db: Reading, campaign_id: int) -> Response:
         "picks": recommendations.of(db, campaign_id, "proposed"),
         "held": recommendations.of(db, campaign_id, "taken", "dismissed"),
         "samples": samples,
+        "units": properties.units(db),
         "sample_count": sample_count,
         "changes": history.of(db, [campaign]),
     }

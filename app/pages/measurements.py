@@ -38,7 +38,7 @@ def with_points(fields: Json) -> Json:
 @router.post("/measurements/preview")
 def preview_points(request: Request, form: Form) -> Response:
     """The mean and spread of what has been typed so far. Stores nothing."""
-    fields = form.data.get("measurements", [form.data])[0]
+    fields = form.data.get("measurements", [form.data])[-1]
     try:
         entry = CompositionIn.model_validate(with_points(fields)) if "points" in fields else None
         return page(
@@ -66,7 +66,7 @@ def edit_measurement_form(request: Request, db: Reading, measurement_id: int) ->
         "measurements/edit.html",
         measurement=measurement,
         sample=get(db, Sample, measurement.sample_id),
-        units={defined.name: defined.unit for defined in properties.every(db)},
+        units=properties.units(db),
     )
 
 

@@ -2,8 +2,7 @@
 
 from fastapi import Request, Response
 
-from app.errors import within
-from app.lab import campaigns, chambers, depositions, samples
+from app.lab import campaigns, chambers, depositions, properties, samples
 from app.lab.entries import SampleEdit, SampleIn
 from app.lab.tables.base import Json, get, now
 from app.lab.tables.campaigns import Campaign, Recommendation
@@ -18,6 +17,7 @@ from app.web.routing import Reading, Writing, new_router
 
 router = new_router()
 
+_RESULTS = {"points", "value"}
 _CLEARED: Json = {
     "nominal_at_percent": None,
     "notes": "",
@@ -63,15 +63,14 @@ def new_run_form(
         run=run,
         settings=settings,
         deposited_at=now(),
+        units=properties.units(db),
     )
 
 
 @router.post("/samples")
 def log_run(request: Request, db: Writing, form: Form) -> Response:
-    with within("measurements.0"):
-        typed_in = [
-            with_points(one) for one in form.data.pop("measurements", []) if "points" in one
-        ]
+    rows = form.data.pop("measurements", [])
+    typed_in = [with_points(row) if "points" in row else row for row in rows if _RESULTS & {*row}]
     sample = samples.add(db, form.parse(SampleIn, measurements=typed_in))
     if sample.recommendation_id and typed_in:
         return redirect(request, f"/campaigns/{sample.campaign_id}?logged={sample.id}")

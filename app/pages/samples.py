@@ -28,7 +28,7 @@ def sample_list(
         samples=found,
         total=total,
         spot_counts=finding.spot_counts(db, found),
-        properties=properties.every(db),
+        units=properties.units(db),
         chambers=chambers.every(db),
     )
 
@@ -62,7 +62,7 @@ def sample_page(request: Request, db: Reading, sample_id: int) -> Response:
         elements=sputtered or list(sample.at_percent or {}),
         campaign=sample.campaign_id and get(db, Campaign, sample.campaign_id),
         picks=[(one, get(db, Campaign, one.campaign_id)) for one in (origin, pick) if one],
-        units={defined.name: defined.unit for defined in properties.every(db)},
+        units=properties.units(db),
         sections=[section for adder in adders for section in adder(db, sample)],
         changes=samples.changes(db, sample),
     )

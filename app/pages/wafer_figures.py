@@ -139,5 +139,7 @@ def _ternary(drawn: list[_Series], corners: list[str], is_projection: bool) -> J
     for one in drawn:
         # A spot with no composition sums to zero, which Plotly leaves out.
         shares = [[round((film or {}).get(e, 0), 2) for e in corners] for film in one.films]
-        traces.append(ternary.marks(one.name, shares, [], {}) | _trace(one, 6) | {"showlegend": False})
+        traces.append(
+            ternary.marks(one.name, shares, [], {}) | _trace(one, 6) | {"showlegend": False}
+        )
     return ternary.figure(corners, traces, unit="% of these three" if is_projection else "at.%")

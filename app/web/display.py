@@ -55,7 +55,7 @@ def when(moment: datetime | None, day_only: bool = False) -> Markup:
 def age(moment: datetime) -> str:
     minutes = (now() - moment).total_seconds() / 60
     if minutes < 60:
-        return f"{minutes:.0f} min" if minutes >= 1 else "under a minute"
+        return f"{minutes:.0f} min" if minutes >= 1 else "<1 min"
     return f"{minutes / 60:.0f} h" if minutes < 48 * 60 else f"{minutes / 1440:.0f} days"
 
 

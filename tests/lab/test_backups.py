@@ -90,4 +90,4 @@ def test_one_backup_a_day_and_the_last_few_kept(lab):
     kept = backup.archives(settings.backups)
     assert (made, len(kept)) == ([1, 1, 2, 3], 2)
     assert lab.http.get(f"/api/v1/backups/{kept[0].name}").content == kept[0].read_bytes()
-    assert "under a minute ago" in lab.html("/").partition("Last backup")[2]
+    assert "1 min ago" in lab.html("/").partition("Last backup")[2]

@@ -1,0 +1,145 @@
+"""Simulated labs of any size: five chambers, mostly wafer spots, and 50 campaigns."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from app.lab import chambers, properties, samples
+from app.lab.chamber_entries import ChamberIn
+from app.lab.entries import SampleIn
+from app.lab.schema import open_database
+from app.lab.tables.base import Json, now
+from app.learning import campaigns, training
+from tests.running import RunningLab, eventually
+
+OUT = Path(__file__).parents[1] / "out"
+TARGETS = [
+    ["Co", "V", "Zr", "Ta", "Ti", "Nb"],
+    ["Fe", "Ni", "Hf", "Cu", "Al", "Mo"],
+    ["Cr", "W", "Mn", "Zr", "Ni", "Ti"],
+    ["Pd", "Cu", "Nb", "Fe", "Co", "Y"],
+    ["Ag", "Mg", "Al", "Ta", "Hf", "V"],
+]
+GRID_MM = [(x, y) for x in range(-30, 31, 3) for y in range(-30, 31, 3)]
+RECIPES, GLASSES, PROPERTIES = range(1, 26), range(26, 36), range(36, 51)  # the campaigns' ids
+
+
+def a_run(rng: np.random.Generator, chamber: int, name: str, guns: int = 4) -> Json:
+    """A run in one of the chambers, counted from 0, with its WDS reading."""
+    lit = sorted(rng.choice(6, guns, replace=False).tolist())
+    power_w = rng.integers(20, 180, guns)
+    rates = power_w * (1 + 0.3 * np.array(lit)) * rng.lognormal(0, 0.03, guns)
+    film = {TARGETS[chamber][g]: 100 * r / rates.sum() for g, r in zip(lit, rates, strict=True)}
+    settings = {
+        f"G{g + 1}": {"power_w": int(w), "angle": 30} for g, w in zip(lit, power_w, strict=True)
+    }
+    dated = (now() - timedelta(days=rng.uniform(0, 1500))).isoformat()
+    return {
+        "name": name,
+        "deposition": {"chamber_id": chamber + 1, "guns": settings, "deposited_at": dated},
+        "measurements": [{"kind": "composition", "technique": "WDS", "at_percent": film}],
+    }
+
+
+def a_width(rng: np.random.Generator, film: dict[str, float]) -> Json:
+    mixed = np.prod(sorted(film.values())[-3:]) / (100 / 3) ** 3
+    return {"kind": "diffraction", "fwhm": float(0.08 + 0.6 * mixed * rng.lognormal(0, 0.08))}
+
+
+def values(rng: np.random.Generator, chamber: int, film: dict[str, float]) -> list[Json]:
+    x = np.array([film.get(element, 0) for element in TARGETS[chamber]]) / 100
+    shapes = {"hardness": np.sin(5 * x[0]) + x[1] * x[2] * 9, "modulus": np.cos(4 * x[3]) + x[4]}
+    return [
+        {"kind": "property", "name": name, "value": float(5 + value + rng.normal(0, 0.05))}
+        for name, value in shapes.items()
+    ]
+
+
+def build(folder: Path, sample_count: int, seed: int = 0) -> None:
+    rng, database = np.random.default_rng(seed), open_database(f"sqlite:///{folder}/lab.sqlite3")
+    wafer_count = round(0.97 * sample_count / (len(GRID_MM) + 1))
+    with database.writing("Simulator") as db:
+        for name in ("hardness", "modulus"):
+            properties.define(db, properties.PropertyIn(name=name, unit="GPa"))
+        for at, targets in enumerate(TARGETS, 1):
+            chambers.add(db, ChamberIn.model_validate(_chamber(f"Simulated chamber {at}", targets)))
+        for spec in _campaigns():
+            campaigns.start(db, campaigns.kinds()[spec["kind"]].spec.model_validate(spec))
+        runs = []
+        for at in range(sample_count - wafer_count * (len(GRID_MM) + 1)):
+            run = a_run(rng, at % 5, f"Simulated run {at}") | {"campaign_id": RECIPES[at % 25]}
+            if at % 2:
+                run["measurements"] += values(rng, at % 5, run["measurements"][0]["at_percent"])
+            runs.append(SampleIn.model_validate(run))
+        samples.add_many(db, runs)
+    for at in range(wafer_count):
+        with database.writing("Simulator") as db:
+            run = a_run(rng, at % 5, f"Simulated wafer {at}", guns=3)
+            wafer = samples.add(db, SampleIn.model_validate(run))
+            samples.add_many(db, list(_spots(rng, wafer.id, run["measurements"][0]["at_percent"])))
+    with database.reading() as db:
+        lagging = training.lagging(db)
+    for learner in lagging:
+        training.retrain(database, learner.key)
+    database.close()
+
+
+@contextmanager
+def running(sample_count: int) -> Iterator[RunningLab]:
+    """A copy of the lab of this size behind a real server. It is built on first use."""
+    kept = OUT / f"lab-{sample_count}"
+    if not kept.exists():
+        print(f"Building a simulated lab of {sample_count:,} samples in {kept}", flush=True)
+        with TemporaryDirectory() as unfinished:
+            build(Path(unfinished), sample_count)
+            shutil.copytree(unfinished, kept)
+    with TemporaryDirectory(dir=OUT) as folder:
+        shutil.copytree(kept, folder, dirs_exist_ok=True)
+        with RunningLab(f"sqlite:///{folder}/lab.sqlite3", Path(folder)) as server:
+            eventually(lambda: server.get("/status")["workers"])
+            yield server
+
+
+def _chamber(name: str, targets: list[str]) -> Json:
+    dials = {"power_w": {"min": 10, "max": 200}, "angle": {"min": 0, "max": 40, "aimed": 30}}
+    guns = [
+        {"name": f"G{at + 1}", "target": target, "position_deg": 60 * at} | dials
+        for at, target in enumerate(targets)
+    ]
+    return {"name": name, "guns": guns}
+
+
+def _campaigns() -> Iterator[Json]:
+    for at in range(len(RECIPES)):
+        wanted = dict.fromkeys(np.roll(TARGETS[at % 5], at // 5)[:4].tolist(), 25)
+        yield {
+            "kind": "recipe",
+            "name": f"Recipe {at}",
+            "chamber_id": at % 5 + 1,
+            "target_at_percent": wanted,
+        }
+    for at in range(len(GLASSES)):
+        yield {"kind": "glass", "name": f"Glass {at}", "elements": TARGETS[at % 5][at // 5 :][:4]}
+    for at in range(len(PROPERTIES)):
+        objectives = [{"property": name, "goal": "max"} for name in ("hardness", "modulus")]
+        elements = np.roll(TARGETS[at % 5], at // 5)[:5].tolist()
+        space = {"elements": elements, "step_at_percent": 1, "objectives": objectives}
+        yield {"kind": "property", "name": f"Property {at}"} | space
+
+
+def _spots(rng: np.random.Generator, wafer_id: int, centre: dict[str, float]) -> Iterator[SampleIn]:
+    towards = np.array([[1, 0], [-0.5, 0.87], [-0.5, -0.87]])
+    for at, (x, y) in enumerate(GRID_MM):
+        flux = np.array(list(centre.values())) * np.exp(towards @ (x, y) / 40)
+        film = dict(zip(centre, (100 * flux / flux.sum()).tolist(), strict=True))
+        measured = [
+            {"kind": "composition", "technique": "model", "at_percent": film},
+            a_width(rng, film),
+        ]
+        place = {"parent_id": wafer_id, "x_mm": x, "y_mm": y}
+        yield SampleIn.model_validate({"name": f"Spot {at}", "measurements": measured} | place)

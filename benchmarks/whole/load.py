@@ -86,9 +86,8 @@ def measure(server: RunningLab) -> None:
 
     for name, times in took_ms.items():
         median, p95, worst = np.percentile(times, [50, 95, 100])
-        print(
-            f"  {name:13}{len(times):6} requests: median {median:.0f} ms, 95% within {p95:.0f} ms, worst {worst:.0f} ms"
-        )
+        spread = f"median {median:.0f} ms, 95% within {p95:.0f} ms, worst {worst:.0f} ms"
+        print(f"  {name:13}{len(times):6} requests: {spread}")
     print(f"  {len(errors)} errors; web and worker peaked at {peak_mb:.0f} MB together")
     print(f"  every model was current {time.monotonic() - stopped:.0f} s after the last write")
 

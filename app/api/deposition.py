@@ -1,9 +1,11 @@
 from app.api.campaigns import PickOut
+from app.api.jobs import JobOut
 from app.api.shapes import FreshnessOut
 from app.lab.recommendations import Proposal
 from app.lab.tables.base import Json, get
 from app.lab.tables.chambers import Chamber
 from app.learning.deposition import films, making
+from app.learning.jobs import insight
 from app.learning.models.chamber import learner
 from app.science.deposition.chamber import Estimate
 from app.web.access import needs
@@ -57,3 +59,11 @@ def make_this(db: Writing, wait: Wait, order: making.Order) -> PickOut:
     """Take a recipe for a composition or a pick. Log the run with the reply's `id`."""
     wait.for_model(db, learner(get(db, Chamber, order.chamber_id, "chamber_id")))
     return PickOut.of(making.make(db, order))
+
+
+@router.post("/chambers/{chamber_id:int}/insight", status_code=202)
+def request_insight(db: Writing, chamber_id: int) -> JobOut:
+    """Follow it at `/jobs/{id}`. While no run has changed, the last job is given again."""
+    job = insight.request(db, chamber_id)
+    db.flush()
+    return JobOut.of(job)

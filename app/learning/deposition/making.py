@@ -3,14 +3,17 @@
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.errors import BadInput, Conflict
 from app.lab import recommendations, revisions
+from app.lab.campaigns import StatusIn, set_status
+from app.lab.database import author
 from app.lab.fields import Alloy, Entry, Id, Positive
 from app.lab.recommendations import Proposal
 from app.lab.tables.base import get
-from app.lab.tables.campaigns import Recommendation
+from app.lab.tables.campaigns import Campaign, Recommendation
 from app.lab.tables.chambers import Chamber
 from app.learning import campaigns, versions
 from app.learning.deposition import logbook
@@ -64,8 +67,15 @@ def make(db: Session, order: Order) -> Recommendation:
     spec = _spec(db, chamber, order)
     if spec.origin_id:
         spec.origin_id = recommendations.take(db, spec.origin_id).id
+    pick = _already_taken(db, spec, recipe) or _in_a_new_campaign(db, spec, recipe)
+    set_status(
+        db, pick.campaign_id, StatusIn(status="active" if order.keep_refining else "finished")
+    )
+    return pick
+
+
+def _in_a_new_campaign(db: Session, spec: RecipeSpec, recipe: Proposal) -> Recommendation:
     campaign = campaigns.start(db, spec)
-    campaign.status = "active" if order.keep_refining else "finished"
     pick = Recommendation(
         campaign_id=campaign.id,
         revision=revisions.clock(db),
@@ -75,6 +85,15 @@ def make(db: Session, order: Order) -> Recommendation:
     db.add(pick)
     db.flush()
     return recommendations.take(db, pick.id)
+
+
+def _already_taken(db: Session, spec: RecipeSpec, recipe: Proposal) -> Recommendation | None:
+    """Someone who left the run form and came back should get no second campaign."""
+    own = select(Recommendation).filter_by(status="taken", decided_by=author(db))
+    for pick in db.scalars(own.filter_by(chamber_id=spec.chamber_id)):
+        if pick.guns == recipe.guns and get(db, Campaign, pick.campaign_id).spec == spec.stored():
+            return pick
+    return None
 
 
 def _spec(db: Session, chamber: Chamber, wish: Wish) -> RecipeSpec:

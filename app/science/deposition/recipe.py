@@ -1,7 +1,7 @@
 """Recipes: what to dial in for a target film, what to expect, and what to watch out for."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -134,6 +134,7 @@ def _described(search: Search, goal: Goal, point: np.ndarray, measured: int) -> 
         reason = f"Out of reach: no gun holds {' or '.join(absent)}. This is the closest film."
     elif not reachable:
         limiting_gun, limit = _limit(search, point, miss)
+        notes += _leaving_out_notes(search, dials, limiting_gun)
         verdict = "Out of reach" if measured else "Out of reach, going by sputter yields alone"
         reason = f"{verdict}: {limit}. This is the closest film."
     elif measured:
@@ -171,6 +172,15 @@ def _repeatability_notes(model: RateModel, dials: Dials, tolerance: float) -> li
         f"A tolerance of {tolerance:g} at.% is finer than this chamber repeats: even with perfect "
         f"settings, half of all runs would miss by {worst:.1f} at.% or more in some element."
     ]
+
+
+def _leaving_out_notes(search: Search, dials: Dials, gun: str | None) -> list[str]:
+    """A trace element's gun stays lit, since it was asked for, even where no trace is closer."""
+    without = replace(dials, power_w=dials.power_w * [g.name != gun for g in search.model.guns])
+    if not without.lit.any():
+        return []
+    on, off = (np.abs(search.model.films(d) - search.wanted).max() for d in (dials, without))
+    return [f"Leaving {gun} off would come closer: {off:.1f} at.% off."] if off < on else []
 
 
 def _limit(search: Search, point: np.ndarray, miss: np.ndarray) -> tuple[str | None, str]:

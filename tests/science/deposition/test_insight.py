@@ -83,6 +83,10 @@ def test_only_a_tilt_that_changes_the_film_is_informative():
     assert "never been varied" in found.advice[2]
 
 
+def test_a_short_log_does_not_make_a_real_tilt_look_idle():
+    assert information(GUNS, RUNS).idle_tilts == []
+
+
 def test_the_real_log_gives_the_papers_finding_on_tilts(real):
     assert set(information(*real).idle_tilts) == {"Nb", "Ti", "Fe", "V"}
 

@@ -10,6 +10,7 @@ from app.science.composition import worst_difference
 from app.science.deposition import practice, rates
 from app.science.deposition.chamber import Gun, Hold, Range, Run, Setting, Target, Tilt
 from app.science.deposition.explore import explore
+from app.science.deposition.reach import Reach
 from app.science.deposition.recipe import Goal, recipes
 from tests.science.deposition.chambers import dialled, guns_of, log_of, miss, run_of
 
@@ -61,6 +62,35 @@ def test_an_unreachable_target_names_the_limiting_gun():
     assert (recipe.settings["G1"].power_w, recipe.settings["G3"].power_w) == (200, 10)
     assert "too much even at its lowest power" in recipe.reason
     assert "200 W on G1 is well above" in recipe.notes[0]
+
+
+def test_a_trace_that_is_closer_to_none_says_so():
+    recipe = best(GUNS, RUNS, Goal({"Ti": 99.5, "Sb": 0.5}, 1, {"G3": Hold(angle=30)}))
+    assert "Leaving G3 off would come closer: 0.5 at.% off." in recipe.notes
+
+
+@pytest.mark.parametrize(
+    "targets", [("Ti", "Fe", "Sb"), ("Ti", "Ti", "Sb", "Fe"), ("Ti", {"Fe": 50, "Sb": 50}, "Fe")]
+)
+def test_the_quick_test_of_reach_agrees_with_the_search(targets):
+    guns = guns_of(*targets)
+    runs = log_of(guns, 16)
+    fitted, elements = rates.fit(guns, runs), ["Sb", "Fe", "Ti", "Au"]
+    films = np.array(
+        [
+            [30, 40, 30, 0],
+            [0, 50, 50, 0],
+            [0, 100, 0, 0],
+            [60, 10, 30, 0],
+            [0.6, 10, 89.4, 0],
+            [0, 50, 40, 10],
+        ]
+    )
+    goals = [Goal(dict(zip(elements, film, strict=True)), 0.4) for film in films]
+    searched = [recipes(fitted, runs, goal)[0].reachable for goal in goals]
+    assert Reach(fitted).allowed(elements, films).tolist() == searched
+    assert searched[:3] == [True] * 3
+    assert not searched[-1]
 
 
 def test_an_element_that_no_gun_holds():

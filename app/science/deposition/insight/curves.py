@@ -1,6 +1,6 @@
 """Learning curves, scored on held-out runs: Figures 1 and 2 of Johnson 2024."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,13 +57,19 @@ def highest_order(guns: Sequence[Gun], runs: Sequence[Run]) -> tuple[int, Lesson
 
 
 def learning_curve(
-    guns: Sequence[Gun], lesson: Lesson, kind: str, sizes: Sequence[int], seeds: Sequence[int]
+    guns: Sequence[Gun],
+    lesson: Lesson,
+    kind: str,
+    sizes: Sequence[int],
+    seeds: Sequence[int],
+    before_fit: Callable[[], object] = lambda: None,
 ) -> LearningCurve:
     errors = np.zeros((len(seeds), len(sizes)))
     for s, seed in enumerate(seeds):
         order = np.random.default_rng(seed).permutation(len(lesson.pool)).tolist()
         mixed = [lesson.pool[i] for i in order]
         for n, size in enumerate(sizes):
+            before_fit()
             errors[s, n] = error(quick_fit(guns, lesson.given + mixed[:size], kind), mixed[size:])
     return LearningCurve(list(sizes), errors.mean(axis=0).tolist(), errors.std(axis=0).tolist())
 

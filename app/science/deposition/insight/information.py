@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from app.science.deposition import rates
 from app.science.deposition.chamber import Gun, Run
 from app.science.deposition.dials import Dials, elements_of
+from app.science.deposition.insight.gun_rates import Curve, responses
 from app.science.deposition.paper.table import MOST_RUNS, comparable, inputs, outputs
 
 FEWEST_RUNS = 8
+SMALLEST_LOSS = 0.1  # of a gun's rate, for its tilt to be worth logging
 SHUFFLES = 19  # a tilt that beats them all is informative at the 5% level
 
 
@@ -33,20 +36,20 @@ def information(guns: Sequence[Gun], runs: Sequence[Run]) -> Information | None:
     nats = _mutual_information(x, y)
     elements = elements_of(guns)
     tilting = [(g, gun) for g, gun in enumerate(guns) if gun.angle]
-    rng = np.random.default_rng(0)
+    tilt_curves = {one.gun: one.tilt for one in responses(rates.fit(guns, runs), runs)}
     idle, advice = [], []
     for column, (g, gun) in enumerate(tilting, start=len(guns)):
         lit = past.lit[:, g]
         if len(set(past.angle[lit, g])) < 2:
             idle.append(gun.name)
             advice.append(f"{gun.name}'s tilt has never been varied, so the log cannot judge it.")
-            continue
-        # Shuffled among the runs with this gun lit: that it was on at all is not the tilt's doing.
-        shuffled = np.tile(x[:, [column]], SHUFFLES)
-        shuffled[lit] = rng.permuted(shuffled[lit], axis=0)
-        if nats[column].sum() > _mutual_information(shuffled, y).sum(axis=1).max():
+        elif nats[column].sum() > _by_chance(x[:, column], lit, y):
             most = elements[int(nats[column].argmax())]
-            advice.append(f"{gun.name}'s tilt matters, most of all for {most}: log it every time.")
+            advice.append(f"{gun.name}'s tilt matters, most of all for {most}.")
+        elif loss := _clear_loss(tilt_curves[gun.name], past.angle[lit, g]):
+            advice.append(
+                f"{gun.name}'s tilt is faint here, but has cost up to {loss:.0%} of its rate."
+            )
         else:
             idle.append(gun.name)
             advice.append(f"{gun.name}'s tilt tells nothing in these runs: leave it fixed.")
@@ -57,6 +60,21 @@ def information(guns: Sequence[Gun], runs: Sequence[Run]) -> Information | None:
 def without_tilts(guns: Sequence[Gun], names: Sequence[str]) -> list[Gun]:
     """The paper's reduced inputs: a model of these guns cannot see those tilts."""
     return [replace(gun, angle=None) if gun.name in names else gun for gun in guns]
+
+
+def _by_chance(tilt: np.ndarray, lit: np.ndarray, y: np.ndarray) -> float:
+    """Shuffled among the runs with its gun lit: that the gun was on is not the tilt's doing."""
+    shuffled = np.tile(tilt[:, None], SHUFFLES)
+    shuffled[lit] = np.random.default_rng(0).permuted(shuffled[lit], axis=0)
+    return _mutual_information(shuffled, y).sum(axis=1).max()
+
+
+def _clear_loss(curve: Curve | None, angles: np.ndarray) -> float:
+    """A short log hides a tilt from mutual information, but not from the rate model."""
+    assert curve
+    rate, low, high = (np.interp(angles, curve.at, y) for y in (curve.rate, curve.low, curve.high))
+    loss = 1 - rate.min() / rate.max()
+    return loss if loss > SMALLEST_LOSS and high.min() < low.max() else 0
 
 
 def _mutual_information(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -1,0 +1,39 @@
+import pytest
+
+from app.learning.jobs import insight
+from tests import examples
+from tests.learning.deposition.labs import chamber_with_history, deposited, dialled
+from tests.running import on_both_databases
+
+
+@pytest.fixture(autouse=True)
+def one_split(monkeypatch):
+    monkeypatch.setattr(insight, "SPLITS", range(1))
+
+
+@on_both_databases
+def test_insight_is_worked_out_once_and_kept_until_it_is_replaced(lab):
+    chamber = chamber_with_history(lab, runs=9)
+    path = f"/chambers/{chamber['id']}/insight"
+    job = lab.post(path)
+    lab.work()
+    result = lab.get(f"/jobs/{job['id']}")["result"]
+    assert result["held_out"]["error_at_percent"] < 2
+    assert len(result["curves"]["models"]) == 10
+    assert lab.post(path)["id"] == job["id"]
+
+    lab.post("/samples", deposited(lab, chamber["id"], dialled(50, 50, 50)))
+    assert "The runs have changed" in lab.html(path)
+    assert lab.post(path)["id"] != job["id"]
+    shown = lab.html(path)
+    assert "<progress" in shown
+    assert "How fast each model learns" in shown
+
+
+def test_an_empty_chamber_says_what_to_do(lab):
+    chamber = lab.post("/chambers", examples.chamber())
+    path = f"/chambers/{chamber['id']}/insight"
+    job = lab.post(path)
+    lab.work()
+    assert lab.get(f"/jobs/{job['id']}")["status"] == "done"
+    assert "There is little to show" in lab.html(path)

@@ -1,0 +1,63 @@
+import pytest
+
+from tests import examples
+from tests.learning.deposition.labs import chamber_with_history, deposited, picks
+from tests.running import on_both_databases
+
+
+def property_pick(lab):
+    objectives = [{"property": "resistivity", "goal": "min"}]
+    spec = {"kind": "property", "name": "Low", "elements": ["Ti", "Fe"], "objectives": objectives}
+    return picks(lab, lab.post("/campaigns", spec | {"candidates": [{"Ti": 40, "Fe": 60}]}))[0]
+
+
+@on_both_databases
+def test_a_pick_becomes_a_recipe_and_then_a_film(lab):
+    chamber, origin = chamber_with_history(lab), property_pick(lab)
+    assert "Log this run" in lab.html(f"/make?recommendation_id={origin['id']}")
+    order = {"chamber_id": chamber["id"], "recommendation_id": origin["id"]}
+    recipe = lab.post("/make", order)
+    assert (recipe["origin_id"], recipe["status"]) == (origin["id"], "taken")
+    lab.post("/make", order, expect=409, headers=lab.token("operator", "someone else"))
+    assert lab.post("/make", order)["id"] == recipe["id"]
+    assert lab.get(f"/campaigns/{recipe['campaign_id']}")["status"] == "finished"
+
+    run = deposited(lab, chamber["id"], recipe["guns"], recommendation_id=recipe["id"])
+    sample = lab.post("/samples", run)
+    assert sample["at_percent"] == pytest.approx(origin["at_percent"], abs=3)
+    assert lab.get(f"/recommendations/{origin['id']}")["status"] == "done"
+    assert "On target." in lab.html(f"/campaigns/{recipe['campaign_id']}")
+
+
+def test_a_preview_stores_nothing_and_is_what_gets_made(lab):
+    chamber = chamber_with_history(lab)
+    lab.work()
+    wish = {"at_percent": "Ti2FeSb"}
+    seen = lab.post(f"/chambers/{chamber['id']}/recipe", wish)["recipe"]
+    assert lab.get("/campaigns") == []
+    made = lab.post("/make", wish | {"chamber_id": chamber["id"], "keep_refining": True})
+    assert made["guns"] == seen["guns"]
+    assert lab.get("/campaigns")[0]["status"] == "active"
+
+
+def test_the_page_picks_the_chamber_that_has_the_elements(lab):
+    assert "A recipe needs a chamber" in lab.html("/make?at_percent=CoZr")
+    lab.post("/chambers", examples.chamber())
+    lab.post("/chambers", examples.chamber("Co", "Zr", name="Kepler"))
+    lab.work()
+    assert "Dial in, on Kepler" in lab.html("/make?at_percent=CoZr&tolerance_at_percent=1,5")
+
+
+@pytest.mark.parametrize(
+    ("query", "says"),
+    [
+        ("", "Make a film"),
+        ("at_percent=Xx3", "not an element"),
+        ("at_percent=AuPt", "No gun holds Au or Pt"),
+        ("at_percent=TiFe&thickness_nm=-3", "greater than 0"),
+        ("at_percent=%3Cb%3E", "&lt;b&gt;"),
+    ],
+)
+def test_the_page_explains_what_it_cannot_make(lab, query, says):
+    lab.post("/chambers", examples.chamber())
+    assert says in lab.html(f"/make?{query}")

@@ -31,7 +31,9 @@ def test_a_new_chamber_reaches_its_target_and_keeps_offering_the_recipe(lab):
 
 def test_oxygen_in_a_reading_does_not_put_a_film_off_target(lab):
     campaign = lab.post("/campaigns", recipe_spec(chamber_with_history(lab)))
-    follow(lab, picks(lab, campaign)[0], measurements=[examples.wds(Ti=30, Fe=30, Sb=30, O=10)])
+    stained = examples.wds(Ti=30, Fe=30, Sb=30, O=10)
+    sample = follow(lab, picks(lab, campaign)[0], measurements=[stained])
+    assert "outside" not in lab.html(f"/samples/{sample['id']}")
     assert progress(lab, campaign) == "On target on run 1"
 
 

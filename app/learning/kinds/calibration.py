@@ -38,7 +38,7 @@ def _train(db: Session, campaign: Campaign, spec: CalibrationSpec) -> Trained:
     widths = [said.high - said.low for pick in picks for said in pick.film.values()]
     progress = "Every setting is under way"
     if widths:
-        progress = f"The least known film is ±{np.max(widths) / 2:.1f} at.%"
+        progress = f"The least known film is uncertain by ±{np.max(widths) / 2:.1f} at.%"
     return Trained(
         log.measured_count,
         scores={"progress": progress, "model": fitted.kind},

@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 from sqlalchemy.orm import Session
 
+from app.demo.glass import simulated_fwhm
 from app.lab import chambers, samples
 from app.lab.entries import SampleIn
 from app.lab.patterns import File
@@ -42,7 +43,8 @@ def fill(db: Session) -> None:
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for spot, film in enumerate(spread.compositions(np.array(GRID_MM)), 1):
             peak_q = 3.12 - 0.006 * film["Zr"] - 0.002 * film["V"]
-            pattern = simulated_pattern(rng, peak_q, _width(film), contrast=0.5, source=SYNCHROTRON)
+            fwhm = simulated_fwhm(film, spot)
+            pattern = simulated_pattern(rng, peak_q, fwhm, contrast=0.5, source=SYNCHROTRON)
             points = np.column_stack([pattern.q, pattern.intensity])[::2]
             archive.writestr(f"simulated_{spot:03d}.csv", _table(["Q (1/A)", "counts"], points))
     numbered = np.column_stack([np.arange(len(GRID_MM)) + 1, GRID_MM])
@@ -50,11 +52,6 @@ def fill(db: Session) -> None:
     sent = [File("simulated-patterns.zip", packed.getvalue())]
     given = uploads.accept_patterns(db, wafer.id, sent, table, PatternOptions.model_validate({}))
     job_queue.request(db, wafer_fits.KIND, given)
-
-
-def _width(film: dict[str, float]) -> float:
-    """An invented ridge of glass formation."""
-    return 0.07 + 0.72 * float(np.exp(-(((film["Zr"] - 37) / 13) ** 2) - (film["V"] / 70) ** 4))
 
 
 def _table(headings: list[str], rows: np.ndarray) -> bytes:

@@ -34,7 +34,7 @@ class FitRecord(Entry):
 
 class DiffractionIn(Entry):
     kind: Literal["diffraction"]
-    fwhm: Positive | None = Field(None, description="In 1/Å, unless `fwhm_unit` says degrees.")
+    fwhm: Amount | None = Field(None, description="In 1/Å, unless `fwhm_unit` says degrees.")
     fwhm_unit: Literal["q", "degrees"] = "q"
     fwhm_error: Amount | None = None
     peak_q: Positive | None = None
@@ -63,7 +63,7 @@ def thresholds(db: Session) -> Thresholds:
 
 def result_of(entry: DiffractionIn) -> Json:
     """The width and position in 1/Å, and the correlation length in Å."""
-    fwhm, error, peak_q = entry.fwhm, entry.fwhm_error, entry.peak_q
+    fwhm, error, peak_q = entry.fwhm or None, entry.fwhm_error, entry.peak_q
     if entry.two_theta_deg and entry.wavelength:
         peak_q = q_from_degrees(entry.two_theta_deg, entry.wavelength)
     if entry.fwhm and entry.fwhm_unit == "degrees":
@@ -96,5 +96,7 @@ def best(
 
 def doubts(measurement: Mapping[str, Any]) -> list[str]:
     """Why a measurement is implausible in itself."""
+    if measurement["entry"].get("fwhm") == 0:
+        return ["A width of zero is taken for a failed fit, and gives no label."]
     fwhm = measurement["result"]["fwhm"] or 0
     return [f"A width of {fwhm:g} 1/Å is implausible. Is it in degrees?"] if fwhm > 3 else []

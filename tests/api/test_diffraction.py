@@ -88,6 +88,13 @@ def test_a_typed_width_in_degrees_is_never_taken_for_q(lab, sample):
     assert lab.get(sample)["label"] == "crystalline"
 
 
+def test_a_width_of_zero_is_a_failed_fit_and_no_crystal(lab, sample):
+    lab.post(f"{sample}/measurements", {"kind": "diffraction", "fwhm": 0})
+    stored = lab.get(sample)
+    assert (stored["fwhm"], stored["label"]) == (None, None)
+    assert "failed fit" in stored["flags"][0]
+
+
 @on_both_databases
 def test_new_thresholds_relabel_and_retrain(lab):
     widths = [0.1, 0.16, 0.5, 0.57]

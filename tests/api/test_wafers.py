@@ -1,6 +1,6 @@
 import pytest
 
-from tests import wafer_files
+from tests import examples, wafer_files
 from tests.needs import shared_data
 from tests.running import on_both_databases
 from tests.wafer_files import film_at, logged_wafer, probe, scans, width_at, zipped
@@ -108,6 +108,14 @@ def test_removing_a_map_takes_its_model_with_it(lab, wafer):
     left = lab.post(f"/wafers/{wafer}/clear?layer=composition")["spots"]
     assert [spot["at_percent"] for spot in left] == [None] * 25
     assert lab.get(f"/samples/{wafer}")["at_percent"] is None
+
+
+def test_spots_measured_by_hand_calibrate_the_rest(lab, wafer):
+    fit(lab, wafer)
+    for spot in lab.get(f"/wafers/{wafer}")["spots"]:
+        if (place := (spot["x_mm"], spot["y_mm"])) in wafer_files.NINE:
+            lab.post(f"/samples/{spot['id']}/measurements", examples.wds(**film_at(*place)))
+    assert_true_to_life(lab, wafer)
 
 
 def test_a_plan_learns_the_chambers_spread(lab):

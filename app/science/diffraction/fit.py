@@ -69,7 +69,7 @@ def fit_pattern(pattern: Pattern, window: Window = WINDOW, blank: Pattern | None
         if len(blank.between(low, high).q) < FEWEST_POINTS or not _has_signal(blank):
             raise BadInput("The blank pattern is flat, or does not cover the window.", "blank")
         data = data.between(blank.q[0], blank.q[-1])
-    if len(data.q) < FEWEST_POINTS or len(data.between(low, high).q) < 5:
+    if len(data.q) < FEWEST_POINTS or len(data.between(low, high).q) < 5 or np.ptp(data.q) < 0.02:
         return Fit(
             reason=f"The pattern has too few points between {low:g} and {high:g} 1/Å, where the "
             "peak is sought. Check the axis and the wavelength, or change the window."

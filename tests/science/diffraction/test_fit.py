@@ -71,6 +71,8 @@ def test_a_bare_substrate_has_no_peak(rng, source, substrate):
 
 def test_noise_slopes_and_flat_lines_have_no_peak(rng):
     q = np.linspace(1, 5, 800)
+    assert fit_pattern(Pattern(2.8 + q / 1e4, rng.normal(size=800))).fwhm is None
+    assert fit_pattern(Pattern(q, 1e200 * rng.normal(size=800))).fwhm is None
     for y in (rng.normal(size=800), rng.poisson(0.5, 800) * 1.0, 0 * q, 0 * q + 7, q, np.exp(-q)):
         assert fit_pattern(Pattern(q, y)).fwhm is None
 

@@ -21,15 +21,15 @@ def upload_to_map(lab: RunningLab, archive: Path) -> str:
     done = time.perf_counter()
     lab.html(f"/wafers/{wafer}")
     shown = time.perf_counter()
-    return f"{archive.stem:10} {fitted} spots  {shown - began:.1f} s, of which the page {shown - done:.2f} s"
+    return f"{archive.stem:10} {fitted} spots {shown - began:5.1f} s (page {shown - done:.2f} s)"
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        with RunningLab(f"sqlite:///{folder}/lab.sqlite3", Path(folder)) as lab:
-            lines = [
-                upload_to_map(lab, path) for path in sorted((GLASS / "patterns").glob("*.zip"))
-            ]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        RunningLab(f"sqlite:///{folder}/lab.sqlite3", Path(folder)) as lab,
+    ):
+        lines = [upload_to_map(lab, path) for path in sorted((GLASS / "patterns").glob("*.zip"))]
     OUT.parent.mkdir(exist_ok=True)
     OUT.write_text("\n".join(lines), encoding="utf-8")
     print(*lines, sep="\n")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.errors import BadInput
-from app.formats.numbers import number
+from app.formats.numbers import is_number, number
 from app.formats.table import MOST_ROWS, read_table, read_tables
 
 
@@ -85,6 +85,10 @@ def test_a_number_with_two_meanings_is_refused(text):
 def test_what_is_no_finite_number_is_refused(cell):
     with pytest.raises(BadInput):
         number(cell, ".")
+
+
+def test_a_very_long_run_of_digits_is_no_number():
+    assert not is_number("1" * 120_000 + "x")
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(".,"))

@@ -41,7 +41,7 @@ def samples(planned: Plan) -> Iterator[Json]:
     for draft in planned.reading.drafts:
         sample, step = _as_read(draft), steps.get(id(draft))
         if step and step.found:
-            sample["id"] = step.found.id
+            sample |= {"id": step.found.id, "name": step.found.name}
         run = step.checked.run if step and step.checked else None
         if run and run["chamber_id"] not in rehearsed:
             sample["deposition"] = sample["deposition"] | {

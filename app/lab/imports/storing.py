@@ -1,5 +1,6 @@
 """Writing a plan in hidden chunks, so that the write lock is never held for long."""
 
+import time
 from collections.abc import Sequence
 from datetime import timedelta
 from itertools import groupby
@@ -24,6 +25,8 @@ from app.lab.wafers.modelling import remodel_around
 
 _ABANDONED_AFTER = timedelta(hours=1)
 _TRIES = 3
+# SQLite has no queue for its lock. Another process tries every 0.1 s, and must find it free.
+_WRITES_FOR_S, _RESTS_FOR_S = 0.5, 0.11
 
 
 class Blocked(BadInput):
@@ -128,7 +131,7 @@ def _renumber(planned: Plan, ids: Json) -> None:
 
 
 def _stage(database: Database, by: str, stored: Import, planned: Plan, report: Report) -> None:
-    done = 0
+    done, rested_at = 0, time.monotonic()
     for _, tier in groupby(planned.steps, key=lambda step: step.wafer is None):  # wafers, spots
         for steps in summary.chunks(list(tier)):
             report(
@@ -137,6 +140,9 @@ def _stage(database: Database, by: str, stored: Import, planned: Plan, report: R
             with database.writing(by) as db:
                 _stage_chunk(db, stored, steps)
             done += len(steps)
+            if time.monotonic() - rested_at > _WRITES_FOR_S:
+                time.sleep(_RESTS_FOR_S)
+                rested_at = time.monotonic()
 
 
 def _stage_chunk(db: Session, stored: Import, steps: Sequence[Step]) -> None:

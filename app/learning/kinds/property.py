@@ -1,26 +1,20 @@
 """Property campaigns: which compositions to make or compute next."""
 
-from collections.abc import Iterable, Mapping, Sequence
-
-import numpy as np
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.lab import properties, recommendations, revisions
 from app.lab.recommendations import Proposal
 from app.lab.tables.base import Json, get
-from app.lab.tables.campaigns import Campaign, Recommendation
+from app.lab.tables.campaigns import Campaign
 from app.lab.tables.chambers import Chamber
-from app.lab.tables.samples import Sample
 from app.learning.campaigns import Kind
 from app.learning.learner import Trained
 from app.learning.search import evidence
-from app.learning.search.evidence import Evidence
 from app.learning.search.feasible import Feasible
 from app.learning.search.findings import Findings, summarise
 from app.learning.search.spec import PropertySpec
 from app.learning.search.stored import Search
-from app.science.composition import Composition
+from app.learning.search.tried import tried
 from app.science.search.plan import plan
 
 _REASONS = {
@@ -54,16 +48,16 @@ def _train(db: Session, campaign: Campaign, spec: PropertySpec) -> Trained:
     known = evidence.read(db, spec.elements, names, spec.source, spec.learn_from)
     picks = {p.id: p for p in recommendations.of(db, campaign.id, "taken", "dismissed", "done")}
     space, feasible = spec.space(), Feasible.of(db, spec)
-    done, pending = _done_and_pending(db, campaign, spec, known, picks)
+    before = tried(db, campaign, spec, known, picks)
     batch = plan(
         space,
         [wanted.objective() for wanted in spec.objectives],
         known.results,
         spec.batch_size,
         strategy=spec.strategy,
-        pending=_rows_within(pending, spec.elements),
-        done=_rows_within(done, spec.elements),
-        allowed=feasible.allowed,
+        pending=before.pending,
+        done=before.closed,
+        allowed=lambda elements, rows: feasible.allowed(elements, rows) & before.allowed(rows),
         seed=campaign.id,
     )
     units = properties.units(db)
@@ -80,34 +74,6 @@ def _train(db: Session, campaign: Campaign, spec: PropertySpec) -> Trained:
         for pick, film, predicted in zip(batch.picks, films, search.predict(films), strict=True)
     ]
     return Trained(len(known.samples), search.state, _scores(findings), proposals, campaign.id)
-
-
-def _done_and_pending(
-    db: Session,
-    campaign: Campaign,
-    spec: PropertySpec,
-    known: Evidence,
-    picks: Mapping[int, Recommendation],
-) -> tuple[list[Composition], list[Composition]]:
-    """What was aimed for and has its results, and what was taken, dismissed or made without."""
-    finished = [known.samples[row] for row in np.flatnonzero(known.complete).tolist()]
-    answered, finished_ids = {s.pick_id for s in finished}, {s.id for s in finished}
-    done = [s.nominal_at_percent for s in finished if s.nominal_at_percent]
-    done += [pick.at_percent for pick in picks.values() if pick.id in answered]
-    pending = [picks[at].at_percent for at in sorted(picks.keys() - answered)]
-    if not spec.candidates:  # a candidate may well be a sample that waits to be measured
-        unpicked = select(Sample.id, Sample.at_percent).filter_by(
-            campaign_id=campaign.id, state="live", parent_id=None, recommendation_id=None
-        )
-        pending += [film for at, film in db.execute(unpicked) if film and at not in finished_ids]
-    return done, pending
-
-
-def _rows_within(films: Iterable[Composition], elements: Sequence[str]) -> np.ndarray:
-    within = [
-        f for f in films if evidence.foreign_at_percent(f, elements) <= evidence.TRACE_AT_PERCENT
-    ]
-    return evidence.rows_of(within, elements)
 
 
 def _scores(findings: Findings) -> Json:

@@ -38,7 +38,7 @@ class Job(BaseModel):
 
 
 def _bare_value(given: Any) -> Any:
-    return given if isinstance(given, dict) else {"value": given}
+    return given if isinstance(given, dict | Reading) else {"value": given}
 
 
 class ResultsIn(Entry):

@@ -7,12 +7,11 @@ from pydantic import Field
 
 from app.errors import BadInput
 from app.lab.fields import Alloy, Elements, Entry
-from app.learning.search.evidence import film_of, foreign_at_percent, rows_of
+from app.learning.search.evidence import TRACE_AT_PERCENT, film_of, foreign_at_percent, rows_of
 from app.learning.search.findings import Findings, Point
 from app.science.composition import Composition
 from app.science.search.space import Grid, Limits, normalised_rows
 
-ON_THE_SLICE_AT_PERCENT = 3
 _STEP_AT_PERCENT = {2: 1, 3: 2}
 
 
@@ -48,16 +47,17 @@ def slice_of(findings: Findings, wanted: SliceIn) -> Slice:
             raise BadInput(f"This search knows only {', '.join(known)}.", "through")
         held = normalised_rows(rows_of([wanted.through], known))[0]
         held[free] = 0
-    if held.sum() > 100 - 2 * ON_THE_SLICE_AT_PERCENT:
+    if held.sum() > 90:
         raise BadInput(f"That alloy leaves no room for {', '.join(elements)}.", "through")
     shares = np.vstack(list(Grid(Limits(elements), _STEP_AT_PERCENT[len(elements)]).listed()))
     shares = shares[np.argsort(shares[:, 1], kind="stable")]
     at_percent = np.tile(held, (len(shares), 1))
     at_percent[:, free] = shares * (1 - held.sum() / 100)
+    leeway = TRACE_AT_PERCENT + held / 10  # for a result to be shown on the slice
     points = [
         point
         for point in findings.points
-        if np.delete(abs(point.at_percent - held), free).sum() <= ON_THE_SLICE_AT_PERCENT
+        if np.delete(abs(point.at_percent - held) <= leeway, free).all()
     ]
     near = np.array([point.at_percent for point in points]).reshape(-1, len(known))
     fixed = film_of(held, known)

@@ -16,6 +16,7 @@ POWER = (0.55, 0.4)
 SIGNAL = (2.0, 0.7)
 NOISE = (0.02, 1.5)
 LEVEL_VARIANCE = 1.0  # of the unknown mean
+TRACE = 0.005  # added to each share, or a small power would set a trace far apart from none
 _BLOCK = 1024  # rows at a time, so that the work stays in the cache
 
 
@@ -27,7 +28,7 @@ class Kernel:
     noise: float
 
     def place(self, at_percent: np.ndarray) -> np.ndarray:
-        return (at_percent / at_percent.sum(axis=1, keepdims=True)) ** self.power / self.lengths
+        return _shares(at_percent) ** self.power / self.lengths
 
     def between(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """The covariance of two sets of placed points."""
@@ -43,6 +44,10 @@ class Kernel:
         return inverse_root(self.between(placed, placed) + np.diag(noise + 1e-10))
 
 
+def _shares(at_percent: np.ndarray) -> np.ndarray:
+    return at_percent / at_percent.sum(axis=1, keepdims=True) + TRACE
+
+
 def fit_kernel(at_percent: np.ndarray, values: np.ndarray, stated_variance: np.ndarray) -> Kernel:
     """The most probable kernel for standardised `values`."""
     from scipy.optimize import minimize
@@ -53,8 +58,7 @@ def fit_kernel(at_percent: np.ndarray, values: np.ndarray, stated_variance: np.n
     prior[:elements, :elements] += LENGTHS_TOGETHER**2
     # The optimiser moves in units of the prior, where the problem is well conditioned.
     root = np.linalg.cholesky(prior)
-    shares = at_percent / at_percent.sum(axis=1, keepdims=True)
-    log_shares = np.log(np.where(shares > 0, shares, 1))
+    log_shares = np.log(_shares(at_percent))
 
     def kernel_at(steps: np.ndarray) -> Kernel:
         *lengths, power, signal, noise = (medians * np.exp(root @ steps)).tolist()

@@ -149,9 +149,8 @@ def test_maps_cover_lines_and_slices(lab):
     assert "not an element" in lab.html(f"/campaigns/{campaign}/maps?elements=Ta+Xx")
 
 
-@pytest.mark.parametrize(
-    ("changes", "field"),
-    [
+def test_a_search_that_cannot_run_is_refused_with_its_field(lab):
+    for changes, field in [
         ({"elements": ["Ta"]}, "elements"),
         ({"elements": "Ta Zr Ta"}, "elements"),
         ({"step_at_percent": 3}, "step_at_percent"),
@@ -164,7 +163,34 @@ def test_maps_cover_lines_and_slices(lab):
         ({"objectives": [{"property": "sha", "goal": "target"}]}, "objectives.0.target"),
         ({"objectives": [{"property": "sha", "goal": "max"}] * 2}, "objectives"),
         ({"learn_from": {"chamber_id": 9}}, "learn_from.chamber_id"),
-    ],
-)
-def test_a_search_that_cannot_run_is_refused_with_its_field(lab, changes, field):
-    assert lab.refused("/campaigns", spec(**changes))[0] == field
+    ]:
+        assert lab.refused("/campaigns", spec(**changes))[0] == field, changes
+
+
+def test_one_failed_run_does_not_cost_the_best_region_but_two_send_the_search_away(lab):
+    peak = [
+        film(f"Ta{100 - zr}Zr{zr}", value("thickness", 3000 - (zr - 50) ** 2))
+        for zr in (0, 20, 35, 65, 80, 100)
+    ]
+    lab.post("/samples/batch", {"samples": peak})
+    campaign, attempts = start(lab, step_at_percent=1, batch_size=1), []
+    for _ in range(3):
+        [pick] = picks(lab, campaign)
+        attempts.append(pick["at_percent"]["Zr"])
+        lab.post(f"/recommendations/{pick['id']}/results", {"failed": True})
+    first, second, third = attempts
+    assert abs(first - 50) < 4 and abs(second - first) == 1 and abs(third - first) > 3
+
+
+def test_the_form_takes_a_wafers_spots_and_gives_them_back_unchanged(lab):
+    wafer = lab.post("/samples", {"name": "W-1"})["id"]
+    lab.post("/samples/batch", {"samples": [film(f, parent_id=wafer) for f in ("Ta3Zr", "Ta")]})
+    assert "Ta\tZr\n75\t25\n100\t0<" in lab.html(f"/campaigns/new/property?wafer_id={wafer}")
+    form = {"kind": "property", "name": "Spots", "elements.": "Ta Zr"}
+    form |= {"objectives[0].property": "thickness", "objectives[0].goal": "max"}
+    for typed in "Ta60 Zr40\nTa 20.5, Zr 79", "Zr;Ta\n40;60\n79;20,5", "60\t40\n20.5\t79":
+        path = lab.submit("/campaigns", form | {"candidates": typed}).headers["HX-Redirect"]
+        assert lab.get(path)["spec"]["candidates"] == [{"Ta": 60, "Zr": 40}, {"Ta": 20.5, "Zr": 79}]
+        assert "Ta\tZr\n60\t40\n20.5\t79<" in lab.html(f"{path}/edit")
+    refusal = lab.submit("/campaigns", form | {"candidates": "Ta60 Xx40"})
+    assert refusal.json()["detail"][0]["field"] == "candidates"

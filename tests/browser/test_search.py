@@ -1,0 +1,47 @@
+import numpy as np
+from playwright.sync_api import expect
+
+from app.science.practice_transport import ELEMENTS, simulate
+
+
+def test_from_the_template_through_a_round_to_maps_and_new_bounds(page, server):
+    page.goto("/campaigns/new/property")
+    page.get_by_role("link", name="spin Hall template").click()
+    page.get_by_label("Step, at.%").fill("3")
+    page.get_by_role("button", name="Start the campaign").click()
+    expect(page.locator("[name=step_at_percent] + .problem")).to_contain_text("divide 100")
+    page.get_by_label("Step, at.%").fill("1")
+    page.get_by_role("button", name="Start the campaign").click()
+    expect(page.locator(".picks > li")).to_have_count(10)
+
+    page.get_by_role("button", name="Take all and export").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the job table").click()
+    assert len(download.value.path().read_text("utf-8").splitlines()) == 11
+    page.get_by_label("Property").nth(1).select_option("resistivity")
+    for job in server.get("/campaigns/1/batch")["jobs"]:
+        result = simulate(np.array([[job["at_percent"].get(e, 0) for e in ELEMENTS]]))
+        page.get_by_label(f"shc of {job['formula']}").fill(f"{result.shc[0] / 2:.1f}")
+        resistivity = f"{1e6 / result.conductivity[0]:.2f}".replace(".", ",")
+        page.get_by_label(f"conductivity of {job['formula']}").fill(resistivity)
+    page.get_by_label("Unit, if another").first.fill("S/cm")
+    page.get_by_role("button", name="Save the results").click()
+    expect(page.locator("[name='columns[0].unit'] + .problem")).to_contain_text("factor of two")
+    page.get_by_label("Unit, if another").first.fill("hbar/e S/cm")
+    page.get_by_role("button", name="Save the results").click()
+
+    expect(page.get_by_role("figure", name="Pareto front").locator(".point")).to_have_count(10)
+    expect(page.locator(".picks > li").first).to_contain_text("|sha|")
+    page.get_by_role("link", name="Maps").click()
+    page.get_by_label("Two or three of").fill("Ta Zr")
+    page.get_by_role("button", name="Draw").click()
+    expect(page.get_by_role("figure", name="|sha| along Ta-Zr").locator(".point")).to_be_visible()
+
+    page.goto("/campaigns/1/edit")
+    page.get_by_text("Limit the compositions").click()
+    page.get_by_role("button", name="Bound an element").click()
+    page.get_by_label("Element", exact=True).fill("Ta")
+    page.get_by_label("Most at.%").fill("0")
+    page.get_by_role("button", name="Save the changes").click()
+    expect(page.locator(".film").filter(has_not_text="Ta")).to_have_count(10)
+    expect(page.locator(".freshness")).to_contain_text("Learned from 10 samples")

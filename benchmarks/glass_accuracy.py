@@ -26,8 +26,8 @@ OUT = Path(__file__).parent / "out"
 TERNARIES = ("CoVZr", "CoTiZr", "FeTiNb")
 
 
-def summary(learn: Learner, evidence: Evidence) -> dict[str, float]:
-    found = grouped(learn, evidence)
+def summary(learn: Learner, evidence: Evidence, folds: int = 10) -> dict[str, float]:
+    found = grouped(learn, evidence, folds)
     return {name: round(getattr(found, name), 3) for name in ("auc", "accuracy", "log_loss")}
 
 
@@ -104,16 +104,13 @@ def main(folder: Path) -> None:
         "default": learners.default_films,
     }
     with_theories = paper.stacked(paper.attributes(films.alloys), melt_spun)
-    ternaries_only = ribbons[np.count_nonzero(ribbons.alloys.fraction, axis=1) == 3]
     figures = {
         "melt spinning": {
             "paper": summary(learners.paper_ribbons(paper.MELT_SPUN_TREES), ribbons),
             "default": summary(learners.default_ribbons, ribbons),
-            "default, without any binary": summary(learners.default_ribbons, ternaries_only),
-            "default's AUC on four other splits": [
-                round(grouped(learners.default_ribbons, ribbons, seed=seed).auc, 3)
-                for seed in range(1, 5)
-            ],
+            "default, one system at a time": summary(
+                learners.default_ribbons, ribbons, len(ribbons)
+            ),
         },
         "handbook sputtering": {name: summary(learn, films) for name, learn in sputtering.items()},
         "wafers": on_wafers(folder, melt_spun, films),

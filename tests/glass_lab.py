@@ -11,7 +11,8 @@ def film(formula, name="film", **diffraction):
 
 def add_wafer(lab, pattern, every=1):
     """The spots of public wafers, under one wafer. Gives its id and the spots."""
-    spots = public_wafers(shared_data("glass"), pattern)[::every]
+    spots = public_wafers(shared_data("glass"), pattern)
+    spots = spots[spots.fwhm > 0][::every]
     wafer_id = lab.post("/samples", {"name": pattern.strip("-*")})["id"]
     samples = [
         film(at_percent, f"spot {at}", fwhm=fwhm) | {"parent_id": wafer_id, "x_mm": at, "y_mm": 0}

@@ -65,7 +65,7 @@ def figure(
 ) -> Json:
     axes = {
         f"{axis}axis": {
-            "title": {"text": f"{corner}<br>{unit}" if axis == "a" else f"<br>{corner}<br>{unit}"},
+            "title": {"text": f"{'' if axis == 'a' else '<br>'}{corner} {unit}"},
             "dtick": 20,
         }
         for axis, corner in zip("abc", corners, strict=True)
@@ -74,7 +74,7 @@ def figure(
         "ternary": {"sum": 100, **axes},
         "showlegend": True,
         "legend": {"orientation": "v", "yanchor": "top", "itemsizing": "constant"},
-        "margin": {"l": 44, "r": 44, "t": 64, "b": 76},
+        "margin": {"l": 60, "r": 52, "t": 48, "b": 64},
     }
     if scale:
         bar = {"title": {"text": scale.title, "side": "right"}, "thickness": 12, "len": 0.7}

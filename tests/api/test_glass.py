@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from app.learning import job_queue
+from app.science.elements import SYMBOLS
 from app.science.glass.validation import score
 from tests import examples
 from tests.glass_lab import add_wafer, film, handbook_file, install_short_handbook
@@ -39,6 +40,8 @@ def test_the_prior_answers_a_viewer_before_any_training(lab):
     assert reply["fwhm"][0]["low"] < reply["fwhm"][0]["value"] < reply["fwhm"][0]["high"]
     assert lab.post("/glass/predict", body | {"process": "melt-spinning"})["fwhm"] is None
     assert lab.post("/glass/predict", {"compositions": []})["likelihood"] == []
+    everything = {"compositions": [dict.fromkeys(SYMBOLS, 1)]}
+    assert lab.refused("/glass/predict", everything)[0] == "compositions.0"
 
 
 @on_both_databases
@@ -225,3 +228,9 @@ def test_a_campaign_keeps_to_the_targets_in_its_chamber(lab):
     assert lab.refused("/campaigns", spec | {"elements": "Co Fe Zr"})[0] == "chamber_id"
     offered = picks(lab, lab.post("/campaigns", spec | {"elements": "Co Ni Zr"})["id"])
     assert [set(pick["at_percent"]) for pick in offered] == [{"Ni", "Zr"}] * 5
+
+
+def test_a_new_threshold_changes_the_likelihood(lab):
+    before = likelihood(lab)
+    lab.call("PUT", "/diffraction/thresholds", {"glass_fwhm": 0.3, "crystalline_fwhm": 0.16})
+    assert before < 0.3 < 0.7 < likelihood(lab)

@@ -14,7 +14,7 @@ from app.learning.glass.questions import AlloyIn, Generation, MapIn
 from app.learning.learner import Arrays, Learner
 from app.learning.models import glass, glass_paper
 from app.learning.models.glass import Fitted
-from app.science.composition import Composition
+from app.science.composition import Composition, normalised
 from app.science.glass import maps, paper, priors, theories
 from app.science.glass.alloys import Alloys
 from app.science.glass.descriptors import THEORY_NAMES, WARD_NAMES
@@ -113,7 +113,7 @@ def explanation(db: Session, asked: AlloyIn) -> Explanation:
     near = measured[rows]
     columns = lab.results.sample_id[rows].tolist(), near.alloys.compositions()
     return Explanation(
-        alloy.compositions()[0],
+        normalised(asked.alloy),
         bool(model.far_from_known(alloy)[0]),
         {name: float(value[0]) for name, value in values.items()},
         dict(zip(WARD_NAMES + THEORY_NAMES, paper.attributes(alloy)[0].tolist(), strict=True)),

@@ -6,12 +6,14 @@ from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from app.errors import BadInput
 from app.lab.fields import Alloy, Amount, Elements, Entry, Number
+from app.science.composition import Composition
 from app.science.glass.evidence import Process
 from app.science.glass.maps import Slice
 from app.science.glass.priors import Prior
 from app.science.glass.screening import PAPER_ELEMENTS, interior_at_percent, ternaries
 
 MOST_PREDICTED = 50_000
+MOST_IN_ALLOY = 20  # of a batch, whose cost grows with the square of its richest alloy
 MOST_ELEMENTS = 40
 MOST_MAPPED_ELEMENTS = 10
 MOST_SCREENED = 50_000_000
@@ -20,10 +22,10 @@ USUAL_FIXED_AT_PERCENT = 10
 Generation = Literal["current", "previous", "shipped", "handbook", "paper-latest", "paper-first"]
 GENERATIONS: dict[Generation, str] = {
     "current": "Current model",
-    "previous": "Before the latest wafer or system",
-    "shipped": "Before any of the lab's results",
+    "previous": "Before the latest wafer",
+    "shipped": "As shipped",
     "handbook": "Handbook alone",
-    "paper-latest": "Ren 2018, with the lab's films",
+    "paper-latest": "Ren 2018, retrained",
     "paper-first": "Ren 2018, first model",
 }
 
@@ -34,6 +36,12 @@ def _distinct(elements: list[str]) -> list[str]:
     if len(elements) > MOST_ELEMENTS:
         raise BadInput(f"Give at most {MOST_ELEMENTS} elements.")
     return elements
+
+
+def _few_enough(alloy: Composition) -> Composition:
+    if sum(amount > 0 for amount in alloy.values()) > MOST_IN_ALLOY:
+        raise BadInput(f"An alloy can have at most {MOST_IN_ALLOY} elements here.")
+    return alloy
 
 
 def _divides_100(step: float) -> float:
@@ -47,7 +55,9 @@ Step = Annotated[Number, AfterValidator(_divides_100)]
 
 
 class PredictIn(Entry):
-    compositions: list[Alloy] = Field(max_length=MOST_PREDICTED)
+    compositions: list[Annotated[Alloy, AfterValidator(_few_enough)]] = Field(
+        max_length=MOST_PREDICTED, fail_fast=True
+    )
     process: Process = "sputtering"
     prior: Prior = "default"
 

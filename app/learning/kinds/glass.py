@@ -117,7 +117,7 @@ def _proposal(model: GlassModel, pick: Pick, spec: GlassSpec, reach: Reach | Non
     if pick.mainly_teaches:
         reason += ", and the model is unsure here, so the result will teach it much."
     else:
-        reason += ", the best prospect apart from what is made or picked."
+        reason += ", the best prospect that is left."
     if far:
         reason += " It lies far from anything known."
     repeats = reach.repeats_at_percent(pick.at_percent) if reach else None

@@ -44,12 +44,12 @@ class Literature:
 def fit_melt_spun(ribbons: Evidence) -> Trees:
     ribbons = Evidence.joined(ribbons, _never_tried())
     start = np.full(len(ribbons), BASE_LOG_ODDS)
-    return boost(tree_features(ribbons.alloys), ribbons.glass, start, trees=640, depth=8)
+    return boost(tree_features(ribbons.alloys), ribbons.glass, start, trees=1000, depth=8)
 
 
 def fit_sputtered(films: Evidence, melt_spun: Trees) -> Trees:
     stacked = _stacked(tree_features(films.alloys), melt_spun)
-    return boost(stacked, films.glass, CARRIED_OVER * stacked[-1], trees=160, depth=5)
+    return boost(stacked, films.glass, CARRIED_OVER * stacked[-1], trees=200, depth=5)
 
 
 def pairs_in(alloys: Alloys) -> np.ndarray:
@@ -60,7 +60,7 @@ def pairs_in(alloys: Alloys) -> np.ndarray:
 
 
 def _never_tried() -> Evidence:
-    """Random alloys that no melt spinner turns to glass, labelled by theory and not by experiment.
+    """Pure metals and random alloys that no melt spinner turns to glass, labelled by theory.
 
     People report what had a chance, so the handbook alone takes Fe50Ni50 or a mixture of calcium
     and tantalum for a likely glass. The one is a solid solution, the other not even one liquid.
@@ -75,7 +75,8 @@ def _never_tried() -> Evidence:
         theories.omega(alloys) > DISSOLVING_OMEGA
     )
     rows = np.union1d(*(np.flatnonzero(kind)[:NEVER_TRIED] for kind in (unmixed, dissolved)))
-    return Evidence.of_labels(alloys[rows], np.zeros(len(rows)))
+    pure = Alloys(metals[:, None], np.ones((len(metals), 1)))
+    return Evidence.of_labels(Alloys.joined(alloys[rows], pure), np.zeros(len(rows) + len(pure)))
 
 
 def _stacked(features: np.ndarray, melt_spun: Trees) -> np.ndarray:

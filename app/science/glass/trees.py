@@ -11,7 +11,8 @@ import numpy as np
 
 TRIES = 2
 RATE = 0.05
-PENALTY = 1.0  # pulls a leaf with few alloys towards zero
+PENALTY = 2.0  # pulls a leaf with few alloys towards zero
+MISREPORTED = 0.02  # no label is quite certain
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,10 @@ def boost(
         np.zeros((trees, depth), dtype=np.float32),
         np.zeros((trees, 2**depth), dtype=np.float16),
     )
-    score = start.astype(float)
+    score, target = start.astype(float), np.where(glass, 1 - MISREPORTED, MISREPORTED)
     for tree in range(trees):
         likelihood = 1 / (1 + np.exp(-score))
-        slope, curvature = glass - likelihood, likelihood * (1 - likelihood)
+        slope, curvature = target - likelihood, likelihood * (1 - likelihood)
         path = np.zeros(len(glass), dtype=np.intp)
         for level in range(depth):
             tried = []

@@ -39,11 +39,11 @@ def score(likelihood: np.ndarray, glass: np.ndarray) -> Score:
     return Score(len(glass), float(glass.mean()), float(-np.log(right).mean()), accuracy, auc, roc)
 
 
-def withheld(alloys: Alloys, folds: int, seed: int = 0) -> Iterator[np.ndarray]:
+def withheld(alloys: Alloys, folds: int) -> Iterator[np.ndarray]:
     """A mask for each fold: whole systems, each together with the binaries on its edges."""
     systems = [(set(system), rows) for system, rows in alloys.without_traces().by_system()]
     widest = [system for system, _ in systems if not any(system < other for other, _ in systems)]
-    order = np.random.default_rng(seed).permutation(len(widest))
+    order = np.random.default_rng(0).permutation(len(widest))
     for fold in range(min(folds, len(widest))):
         out, mask = [widest[at] for at in order[fold::folds]], np.zeros(len(alloys), dtype=bool)
         for system, rows in systems:
@@ -56,7 +56,6 @@ def grouped(
     evidence: Evidence,
     folds: int = 10,
     available: np.ndarray | None = None,
-    seed: int = 0,
 ) -> Score:
     """The paper's grouping test. A binary is tested again with each fold that withholds it.
 
@@ -64,7 +63,7 @@ def grouped(
     """
     usable = np.ones(len(evidence), dtype=bool) if available is None else available
     likelihood, glass = [], []
-    for out in withheld(evidence.alloys, folds, seed):
+    for out in withheld(evidence.alloys, folds):
         likelihood.append(learn(evidence[usable & ~out])(evidence.alloys[out]))
         glass.append(evidence.glass[out])
     return score(np.concatenate(likelihood), np.concatenate(glass))

@@ -73,7 +73,7 @@ def figure(
     layout: Json = {
         "ternary": {"sum": 100, **axes},
         "showlegend": True,
-        "legend": {"orientation": "v", "yanchor": "top", "itemsizing": "constant"},
+        "legend": {"orientation": "v", "x": -0.14, "yanchor": "top", "itemsizing": "constant"},
         "margin": {"l": 60, "r": 52, "t": 48, "b": 64},
     }
     if scale:

@@ -20,7 +20,8 @@ router = new_router()
 
 def _qr(request: Request, path: str) -> str:
     # Black on white whatever the theme, with the quiet zone that scanners need.
-    return segno.make_qr(base_url(request) + path, error="m").svg_data_uri(light="white")
+    # Any mask is valid, and trying all eight is most of the work.
+    return segno.make_qr(base_url(request) + path, error="m", mask=2).svg_data_uri(light="white")
 
 
 @router.get("/labels")

@@ -1,6 +1,8 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from sqlalchemy import func, select
 
 from app.errors import BadInput, Conflict
@@ -260,3 +262,37 @@ def test_an_export_rebuilds_the_lab_and_adds_nothing_to_its_own(lab, other_lab, 
         return [[c for c in line.split(b",") if b"AL-" not in c] for line in table.splitlines()]
 
     assert without_codes(other_lab.export()) == without_codes(lab.export())
+
+
+WORDS = ["A", "b", "007", "AL-000001", "=x"]
+NUMBERS = ["0", "1", "50", "-3", "0.62", "1e40", "n/a"]
+CELLS = {
+    **dict.fromkeys(["name", "code", "wafer", "chamber", "notes", "tags"], WORDS),
+    **dict.fromkeys(["x", "y", "Ti (W)", "Ti tilt", "G2 power", "Ti at%", "Si at%"], NUMBERS),
+    **dict.fromkeys(["FWHM (1/Å)", "sha", "hardness (GPa)", "shc (nm)", "pick"], NUMBERS),
+    **dict.fromkeys(["formula", "G2 target", "left out"], ("Ti", "Si", "TiSb")),
+    "date": ["2024-01-05", "0001-01-01", "9999-12-31", "2030-01-01T10:00+02:00"],
+    "process": ["computed", "sputtered"],
+}
+
+
+@st.composite
+def tables(draw):
+    headings = draw(st.lists(st.sampled_from(list(CELLS)), min_size=2, max_size=6, unique=True))
+    row = st.tuples(*(st.sampled_from([*CELLS[heading], ""]) for heading in headings))
+    return "\n".join(map(",".join, [headings, *draw(st.lists(row, min_size=1, max_size=3))]))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(table=tables())
+def test_any_table_is_refused_or_else_stored_once_and_can_be_undone(lab, table):
+    try:
+        stored = lab.bring(table, new_properties=True)
+    except BadInput:
+        assert lab.samples() == {}
+        return
+    again = lab.bring(table + "\n", new_properties=True)
+    assert (again.counts["new_samples"], again.counts["extended_samples"]) == (0, 0)
+    assert lab.bring(lab.export()).counts["measurements"] == 0
+    lab.do(undoing.undo, stored.id)
+    assert lab.samples() == {}

@@ -11,7 +11,7 @@ def qr_codes(page):
 
 
 def qr_of(url):
-    return segno.make_qr(url, error="m").svg_data_uri(light="white")
+    return segno.make_qr(url, error="m", mask=2).svg_data_uri(light="white")
 
 
 def test_labels_follow_the_filter_and_open_their_samples(lab):

@@ -31,11 +31,14 @@ def comes_day_first(cells: Iterable[str]) -> bool | None:
 def moment(cell: str, day_first: bool) -> str:
     """The date, and any time and zone, in ISO 8601."""
     try:
-        return _moment(cell, day_first).isoformat()
+        found = _moment(cell, day_first)
     except ValueError:
         order = "day" if day_first else "month"
         why = f" with the {order} first, like the others" if _NUMERIC.match(cell) else ""
         raise BadInput(f"“{cell[:30]}” is not a date{why}. Write it like 2024-03-31.") from None
+    if not 1900 < found.year < 3000:
+        raise BadInput(f"The year {found.year} cannot be meant.")
+    return found.isoformat()
 
 
 def _moment(cell: str, day_first: bool) -> datetime:

@@ -222,6 +222,10 @@ def test_a_table_aligned_with_spaces_is_read_only_if_every_cell_is_there():
     assert bodies("film thickness (nm)\n80", sample="A", new_properties=True)[0]["name"] == "A"
 
 
+def test_a_date_in_an_impossible_year_is_refused():
+    assert "The year 1 " in stops("name,date,Ti (W)\nA,0001-01-01,50")[0].message
+
+
 def test_mixed_units_in_a_row_are_refused():
     assert "one unit" in stops("name,Ti at%,Sb wt%\nA,50,50")[0].message
 

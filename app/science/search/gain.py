@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
 
 from app.science.search.pareto import front, hypervolume, open_boxes
 from app.science.search.process import Posterior
@@ -117,5 +116,7 @@ def _merit_excess(
 
 def _ramp(mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
     """The expectation of max(x, 0) for a normal x."""
+    from scipy.special import ndtr
+
     z = mean / deviation
     return deviation * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize
 
 from app.science.search.pool import Pool
 from app.science.search.process import evidence_cost, inverse_root
@@ -34,6 +33,8 @@ class SpectralProcess:
     def fit(
         cls, at_percent: np.ndarray, merit: np.ndarray, stated: np.ndarray, rng: np.random.Generator
     ) -> "SpectralProcess":
+        from scipy.optimize import minimize
+
         size, largest = merit.std() or 1.0, abs(merit).max() or 1.0
         standard, noise = (merit - merit.mean()) / size, FIXED_NOISE + (stated / size) ** 2
         some = rng.permutation(len(merit))[:KERNEL_POINTS]

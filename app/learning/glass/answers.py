@@ -85,10 +85,10 @@ def ternary_map(db: Session, asked: MapIn) -> Map:
         )
     else:
         layers = maps.layers(model, alloys)
-    results, centre = lab.results, view.alloys(np.full((1, 3), 100 / 3))
-    rows, places = view.locate(results.evidence.alloys)
-    measured = results.evidence[rows]
-    columns = results.sample_id[rows], places.round(2), _widths(measured.fwhm), measured.glass
+    centre = view.alloys(np.full((1, 3), 100 / 3))
+    rows, places = view.locate(lab.evidence.alloys)
+    measured = lab.evidence[rows]
+    columns = lab.sample_id[rows], places.round(2), _widths(measured.fwhm), measured.glass
     return Map(
         list(view.corners),
         dict(view.fixed),
@@ -101,7 +101,7 @@ def ternary_map(db: Session, asked: MapIn) -> Map:
 
 def explanation(db: Session, asked: AlloyIn) -> Explanation:
     lab, alloy = fitted(db, asked.process), Alloys.of([asked.alloy])
-    model, measured = lab.current["default"], lab.results.evidence
+    model, measured = lab.current["default"], lab.evidence
     values = maps.layers(model, alloy) | {
         "handbook_likelihood": 1 / (1 + np.exp(-model.literature.log_odds(alloy, asked.process))),
         "scattering_delta_percent": 100 * scattering_mismatch(alloy),
@@ -111,7 +111,7 @@ def explanation(db: Session, asked: AlloyIn) -> Explanation:
     shared = np.minimum(measured.alloys.columns(alloy.element[0]), alloy.fraction).sum(axis=1)
     rows = np.argsort(-shared, kind="stable")[: min(5, np.count_nonzero(shared >= 0.9))]
     near = measured[rows]
-    columns = lab.results.sample_id[rows].tolist(), near.alloys.compositions()
+    columns = lab.sample_id[rows].tolist(), near.alloys.compositions()
     return Explanation(
         normalised(asked.alloy),
         bool(model.far_from_known(alloy)[0]),

@@ -77,7 +77,7 @@ def _inputs(spec: GlassSpec) -> list[str]:
 
 def _train(db: Session, campaign: Campaign, spec: GlassSpec) -> Trained:
     fitted = glass.as_of(db, spec.process)
-    model, results = fitted.current[spec.prior], fitted.results.evidence
+    model, results = fitted.current[spec.prior], fitted.evidence
     reach = makeable(db, spec.chamber_id) if spec.chamber_id else None
     elements = [element for element in spec.elements if not reach or element in reach.elements]
 

@@ -11,17 +11,47 @@ from app.lab.glass_results import Results
 from app.learning import versions
 from app.learning.learner import Arrays, Learner, Trained
 from app.science.glass import priors
+from app.science.glass.alloys import Alloys
 from app.science.glass.belief import Belief
-from app.science.glass.evidence import NO_EVIDENCE, PROCESSES, Process
+from app.science.glass.evidence import NO_EVIDENCE, PROCESSES, Evidence, Process
 from app.science.glass.model import GlassModel
 from app.science.glass.priors import PRIORS, Prior
 from app.science.glass.storage import from_arrays, to_arrays
 from app.science.glass.validation import score
 
+_SHARES = 50_000
+
+
+@dataclass(frozen=True)
+class _Packed:
+    """The lab's results, to the precision that maps and picks need, in 16 bytes a ternary spot."""
+
+    element: np.ndarray
+    share: np.ndarray
+    fwhm: np.ndarray
+    glass: np.ndarray
+    sample_id: np.ndarray
+
+    @classmethod
+    def of(cls, results: Results) -> "_Packed":
+        evidence = results.evidence
+        return cls(
+            evidence.alloys.element.astype(np.uint8),
+            np.ceil(evidence.alloys.fraction * _SHARES - 1e-6).astype(np.uint16),
+            evidence.fwhm.clip(max=100).astype(np.float16),
+            evidence.glass,
+            results.sample_id.astype(np.uint32),
+        )
+
+    def evidence(self) -> Evidence:
+        alloys = Alloys(self.element.astype(np.intp), self.share / _SHARES)
+        return Evidence(alloys, self.fwhm.astype(float).round(3), self.glass)
+
 
 @dataclass(frozen=True)
 class Fitted:
-    results: Results
+    evidence: Evidence
+    sample_id: np.ndarray
     current: dict[Prior, GlassModel]
     previous: GlassModel  # from the default prior, before the latest wafer or system
 
@@ -47,9 +77,10 @@ def fitted(db: Session, process: Process, state: Arrays) -> Fitted:
         start = priors.load(process, prior, threshold)
         return replace(start, belief=from_arrays(Belief, state, name)) if state else start
 
-    none = np.zeros(0, dtype=int)
+    packed = from_arrays(_Packed, state, "results") if state else None
     return Fitted(
-        from_arrays(Results, state, "results") if state else Results(NO_EVIDENCE, none, none),
+        packed.evidence() if packed else NO_EVIDENCE,
+        packed.sample_id if packed else np.zeros(0, dtype=int),
         {prior: model(prior, prior) for prior in PRIORS},
         model("default", "previous"),
     )
@@ -68,7 +99,7 @@ def _train(process: Process, db: Session) -> Trained:
     starts = {prior: priors.load(process, prior, threshold) for prior in PRIORS}
     latest = results.batches()[-1]
     previous = starts["default"].learn(evidence[np.delete(np.arange(len(evidence)), latest)])
-    state = to_arrays(results, "results") | to_arrays(previous.belief, "previous")
+    state = to_arrays(_Packed.of(results), "results") | to_arrays(previous.belief, "previous")
     for prior, start in starts.items():
         state |= to_arrays(start.learn(evidence).belief, prior)
     scores = {}

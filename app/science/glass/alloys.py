@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from hashlib import sha256
+from itertools import chain, combinations
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from app.science.glass.table import INDEX, SYMBOLS
 
 System = tuple[str, ...]
 TRACE_FRACTION = 0.02
+_SALT = np.array([int.from_bytes(sha256(s.encode()).digest()[:8]) for s in SYMBOLS], np.uint64)
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,12 @@ class Alloys:
 
     @classmethod
     def of(cls, compositions: Sequence[Mapping[str, float]]) -> Self:
-        names = sorted({name for composition in compositions for name in composition}) or ["H"]
-        rows = [[composition.get(name, 0) for name in names] for composition in compositions]
-        return cls.from_rows(names, np.reshape(rows, (len(rows), len(names))))
+        names = list(chain.from_iterable(compositions))
+        column = {name: at for at, name in enumerate(sorted(set(names)) or ["H"])}
+        row = np.repeat(np.arange(len(compositions)), list(map(len, compositions)))
+        rows = np.zeros((len(compositions), len(column)))
+        rows[row, [column[name] for name in names]] = [x for c in compositions for x in c.values()]
+        return cls.from_rows(list(column), rows)
 
     @classmethod
     def joined(cls, *parts: "Alloys") -> Self:
@@ -102,14 +107,21 @@ class Alloys:
 
     def without_traces(self) -> "Alloys":
         """For telling systems apart: a little oxygen does not make a ternary a quaternary."""
-        return self.major(self.element.shape[1], TRACE_FRACTION)
+        slots = self.element.shape[1]
+        return self.major(slots, TRACE_FRACTION) if slots > 3 else self
 
     def by_system(self) -> Iterator[tuple[System, np.ndarray]]:
         """Each set of elements that occurs, with the rows that hold exactly that set."""
-        systems, which = np.unique(self.element, axis=0, return_inverse=True)
-        rows = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which))[:-1])
-        for system, members in zip(systems, rows, strict=False):
-            yield tuple(SYMBOLS[index] for index in dict.fromkeys(system)), members
+        order = np.lexsort(self.element.T[::-1])
+        starts = np.flatnonzero(np.diff(self.element[order], axis=0).any(axis=1)) + 1
+        for rows in np.split(order, starts) if len(self) else []:
+            yield tuple(SYMBOLS[index] for index in dict.fromkeys(self.element[rows[0]])), rows
+
+    def checksums(self, bin_fraction: float) -> np.ndarray:
+        """A number that is equal for alloys whose fractions all round to the same bins."""
+        # The odd offset keeps printed decimals away from the bins' edges.
+        bins = (self.fraction / bin_fraction + 0.5432).astype(np.uint64)
+        return (bins * _SALT[self.element]).sum(axis=1, dtype=np.uint64)
 
     def compositions(self) -> list[Composition]:
         return [

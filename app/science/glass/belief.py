@@ -13,29 +13,36 @@ from app.science.glass import kernel
 from app.science.glass.kernel import Scales, Sites
 
 MOST_ANCHORS = 600
+MOST_CANDIDATES = 1500  # for anchors
 BLOCK = 512  # alloys whose covariances fit the processor's cache
 STUDENT_DEGREES = 4
 
 
 @dataclass(frozen=True)
 class Belief:
-    """A normal distribution over the weights of the basis functions."""
+    """All that predicting needs. The distribution of the basis weights follows from it."""
 
     anchors: Sites
-    to_basis: np.ndarray  # the inverse Cholesky factor of the anchors' covariance
-    weight: np.ndarray  # the mean
-    spread: np.ndarray  # the weights' covariance is spread.T @ spread
+    pull: np.ndarray  # on the mean, for each unit of covariance with an anchor
+    triangle: np.ndarray  # the lower half of `explains`, row by row
 
     @classmethod
     def blank(cls, no_sites: Sites) -> "Belief":
-        return cls(no_sites, np.zeros((0, 0)), np.zeros(0), np.zeros((0, 0)))
+        return cls(no_sites, np.zeros(0, dtype=np.float32), np.zeros(0, dtype=np.float32))
+
+    @cached_property
+    def explains(self) -> np.ndarray:
+        square = np.zeros((len(self.pull), len(self.pull)), dtype=np.float32)
+        square[np.tril_indices(len(square))] = self.triangle
+        return square
 
     def mean(self, sites: Sites, scales: Scales) -> np.ndarray:
-        pull = (self.weight @ self.to_basis).astype(np.float32)
         mean = kernel.expectation(sites, scales)
         for start in range(0, len(sites), BLOCK):
             block = slice(start, start + BLOCK)
-            mean[block] += kernel.covariance(sites[block], self.anchors, scales, np.float32) @ pull
+            mean[block] += (
+                kernel.covariance(sites[block], self.anchors, scales, np.float32) @ self.pull
+            )
         return mean
 
     def variance(self, sites: Sites, scales: Scales) -> np.ndarray:
@@ -48,13 +55,7 @@ class Belief:
 
     def explained(self, sites: Sites, scales: Scales) -> np.ndarray:
         """E such that the data has lowered the covariance of two sites by the product of rows."""
-        return kernel.covariance(sites, self.anchors, scales, np.float32) @ self._explains
-
-    @cached_property
-    def _explains(self) -> np.ndarray:
-        spread = self.spread.astype(float)
-        lowered = (1 + 1e-5) * np.eye(len(spread)) - spread.T @ spread
-        return (self.to_basis.T @ np.linalg.cholesky(lowered)).astype(np.float32)
+        return kernel.covariance(sites, self.anchors, scales, np.float32) @ self.explains
 
 
 def updated(
@@ -65,13 +66,15 @@ def updated(
     Labels get a probit likelihood, by Laplace's approximation. A value that its neighbours
     contradict is trusted less, by the weight of a Student-t fit.
     """
-    from scipy.linalg import block_diag, cho_solve, cholesky, solve_triangular
+    from scipy.linalg import cho_solve, cholesky, qr, solve_triangular
 
-    anchors, to_basis, basis = _extended(prior, scales, sites)
-    added = len(anchors) - len(prior.anchors)
-    root = np.linalg.inv(prior.spread.astype(float))
-    prior_precision = block_diag(root @ root.T, np.eye(added)) if len(root) else np.eye(added)
-    weight = np.pad(prior.weight, (0, added))
+    anchors = _extended(prior.anchors, scales, sites[:: len(sites) // MOST_CANDIDATES + 1])
+    old, size = len(prior.anchors), len(anchors)
+    root = cholesky(kernel.covariance(anchors, anchors, scales), lower=True)
+    basis = solve_triangular(root, kernel.covariance(sites, anchors, scales).T, lower=True).T
+    weight = np.pad(prior.pull @ root[:old, :old], (0, size - old))
+    lowered = np.pad(root[:old, :old].T @ prior.explains, (0, size - old))
+    prior_precision = np.linalg.inv(np.eye(size) - lowered @ lowered.T)
     prior_pull = prior_precision @ weight
     # What the basis cannot express counts as noise.
     noise = scales.noise**2 + np.maximum(kernel.variance(sites, scales) - (basis**2).sum(1), 0)
@@ -87,10 +90,13 @@ def updated(
         scaled = basis * np.sqrt(precision)[:, None]
         factor = cholesky(prior_precision + scaled.T @ scaled, lower=True)
         weight = cho_solve((factor, True), prior_pull + (precision * (target - expected)) @ basis)
-        if np.abs(expected + basis @ weight - fitted).max() < scales.noise / 50:
+        settled = np.abs(expected + basis @ weight - fitted).max() < scales.noise / 50
+        if settled or (step and measured.all()):
             break
-    spread = solve_triangular(factor, np.eye(len(factor)), lower=True)
-    return Belief(anchors, to_basis.astype(np.float32), weight, spread.astype(np.float32))
+    lowered = cholesky((1 + 1e-9) * np.eye(size) - cho_solve((factor, True), np.eye(size)), True)
+    explains = qr(solve_triangular(root.T, lowered).T, mode="r")[0].T
+    pull = solve_triangular(root.T, weight)
+    return Belief(anchors, pull.astype("f4"), explains[np.tril_indices(size)].astype("f4"))
 
 
 def _label_as_value(
@@ -106,26 +112,18 @@ def _label_as_value(
     return fitted + deviation * slope / curvature, curvature / deviation**2
 
 
-def _extended(prior: Belief, scales: Scales, sites: Sites) -> tuple[Sites, np.ndarray, np.ndarray]:
-    """Make anchors of the sites that the basis expresses worst. Also gives the sites' basis."""
-    from scipy.linalg import solve_triangular
-
-    old = len(prior.anchors)
+def _extended(anchors: Sites, scales: Scales, candidates: Sites) -> Sites:
+    """Add, one at a time, the candidate that the basis expresses worst."""
+    sites, old = anchors + candidates, len(anchors)
+    shared = kernel.covariance(sites, sites, scales)
+    left, chosen = shared.diagonal().copy(), []
     basis = np.zeros((MOST_ANCHORS, len(sites)))
-    basis[:old] = prior.to_basis @ kernel.covariance(sites, prior.anchors, scales).T
-    left = kernel.variance(sites, scales) - (basis**2).sum(axis=0)
-    chosen: list[int] = []
-    for column in range(old, MOST_ANCHORS):
-        worst = int(left.argmax())
-        if left[worst] < (scales.noise / 3) ** 2:
+    for column in range(MOST_ANCHORS):
+        worst = column if column < old else int(left.argmax())
+        if column >= old and left[worst] < (scales.noise / 3) ** 2:
             break
-        shared = kernel.covariance(sites, sites[worst : worst + 1], scales)[:, 0]
-        basis[column] = (shared - basis[:column, worst] @ basis[:column]) / np.sqrt(left[worst])
+        basis[column] = shared[worst] - basis[:column, worst] @ basis[:column]
+        basis[column] /= np.sqrt(left[worst])
         left -= basis[column] ** 2
         chosen.append(worst)
-    size = old + len(chosen)
-    factor = np.zeros((size, size))
-    factor[:old, :old] = np.linalg.inv(prior.to_basis.astype(float))
-    factor[old:] = basis[:size, chosen].T
-    to_basis = solve_triangular(factor, np.eye(size), lower=True)
-    return prior.anchors + sites[np.array(chosen, dtype=np.intp)], to_basis, basis[:size].T
+    return sites[np.array(chosen)]

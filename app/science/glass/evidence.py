@@ -1,6 +1,5 @@
 """What is known about alloys: a peak width or a label each, from the lab or from the handbook."""
 
-import zlib
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -48,13 +47,9 @@ class Evidence:
 
     def fingerprints(self) -> np.ndarray:
         """Two checksums for each result: of its composition, and of that with its width."""
-        # The odd offset keeps printed decimals away from the edges of the 0.01 at.% bins.
-        bins = np.floor(self.alloys.fraction * 10_000 + 0.5432).astype(int)
-        sums = []
-        for element, shares, fwhm in zip(self.alloys.element, bins, self.fwhm, strict=True):
-            text = repr([element[shares > 0].tolist(), shares[shares > 0].tolist()])
-            sums.append([zlib.crc32(text.encode()), zlib.crc32(f"{text}{fwhm:.4f}".encode())])
-        return np.array(sums, dtype=np.uint32).reshape(-1, 2)
+        place = self.alloys.checksums(1e-4)
+        width = np.nan_to_num(self.fwhm, nan=-1).round(4).astype(float).view(np.uint64)
+        return np.column_stack([place, place ^ width])
 
     def among(self, fingerprints: np.ndarray) -> np.ndarray:
         """Which results are copies of fingerprinted ones?
@@ -63,7 +58,9 @@ class Evidence:
         composition may be chance, so then the width has to be equal too.
         """
         own = self.fingerprints()
-        same_place, same_result = np.isin(own, fingerprints).T
+        same_place = np.isin(own[:, 0], fingerprints)
+        same_result = same_place.copy()
+        same_result[same_place] = np.isin(own[same_place, 1], fingerprints)
         is_wafer = len(np.unique(own[same_place, 0])) >= LEAST_WAFER_SPOTS
         return same_place if is_wafer else same_result
 

@@ -23,7 +23,8 @@ _FUSION_J_MOL_K = 10  # Richards' rule: a metal's entropy of fusion
 
 def size_skew(alloys: Alloys) -> np.ndarray:
     """Positive for a few large atoms among small ones, negative for the reverse."""
-    third = np.einsum("ns,ns->n", alloys.fraction, _relative_sizes(alloys) ** 3)
+    size = _relative_sizes(alloys)
+    third = np.einsum("ns,ns->n", alloys.fraction, size * size * size)
     return third / (theories.size_mismatch(alloys) ** 2 + 0.02**2) ** 1.5
 
 

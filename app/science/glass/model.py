@@ -14,6 +14,7 @@ from app.science.glass.table import SYMBOLS, TABULATED
 
 CHUNK = 16_384
 CELL_FRACTION = 0.06  # results this close together count as one
+MOST_CELLS = 5000
 WIDEST_FWHM = 1.5  # 1/Å; a wider one is a failed fit or a slip of the unit
 NARROWEST_FWHM = 0.02
 MINOR_FRACTION = 0.05
@@ -110,13 +111,15 @@ def _pooled(evidence: Evidence) -> tuple[Alloys, np.ndarray, np.ndarray]:
 
     Neighbouring spots of a wafer share their errors, so they are one fact and not many.
     """
-    present = np.unique(evidence.alloys.element)
-    fractions = evidence.alloys.columns(present)
-    keys = np.column_stack([np.round(fractions / CELL_FRACTION), np.isnan(evidence.fwhm)])
-    _, cell, count = np.unique(keys, axis=0, return_inverse=True, return_counts=True)
+    for coarser in 1.2 ** np.arange(12):  # the basis could not tell more cells apart
+        keys = evidence.alloys.checksums(CELL_FRACTION * coarser) + np.isnan(evidence.fwhm)
+        _, cell, count = np.unique(keys, return_inverse=True, return_counts=True)
+        if len(count) <= MOST_CELLS:
+            break
     order, start = np.lexsort([evidence.fwhm, cell]), np.cumsum(count) - count
     widths = evidence.fwhm[order]
     median = (widths[start + (count - 1) // 2] + widths[start + count // 2]) / 2
-    sums = np.add.reduceat(fractions[order], start)
+    present = np.unique(evidence.alloys.element)
+    sums = np.add.reduceat(evidence.alloys[order].columns(present), start)
     alloys = Alloys.from_rows([SYMBOLS[index] for index in present], sums)
     return alloys, median, np.bincount(cell, evidence.glass) / count

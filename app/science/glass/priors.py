@@ -31,7 +31,7 @@ def load(process: Process, prior: Prior = "default", glass_fwhm: float = GLASS_F
 
 def before_any_result(literature: Literature, process: Process) -> GlassModel:
     blank = Belief.blank(Sites.of(Alloys.of([]), np.zeros(0)))
-    return GlassModel(process, literature, blank, seen=np.zeros(0, dtype=np.uint32), mapped=())
+    return GlassModel(process, literature, blank, seen=np.zeros(0, dtype=np.uint64), mapped=())
 
 
 def fit(handbook: Handbook, wafers: Evidence) -> dict[str, np.ndarray]:

@@ -28,12 +28,14 @@ class Trees:
             answers = features[self.feature] > self.threshold[..., None]
             paths = np.packbits(answers, axis=1)[:, 0] >> (8 - self.feature.shape[1])
             return np.take_along_axis(self.leaf, paths, axis=1).sum(axis=0, dtype=np.float32)
-        leaves = self.leaf.astype(np.float32)
+        path, answer = np.zeros(len(total), np.uint8), np.zeros(len(total), bool)
+        bit, rows, leaves = answer.view(np.uint8), list(features), self.leaf.astype(np.float32)
         for asked, thresholds, leaf in zip(self.feature, self.threshold, leaves, strict=True):
-            path = np.zeros(len(total), dtype=np.uint8)
+            path.fill(0)
             for feature, threshold in zip(asked, thresholds, strict=True):
+                np.greater(rows[feature], threshold, out=answer)
                 path += path
-                path += (features[feature] > threshold).view(np.uint8)
+                path += bit
             total += leaf.take(path, mode="wrap")
         return total
 

@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from app.science.composition import parse_formula
 from app.science.glass import learners, paper, priors
@@ -86,6 +88,26 @@ def test_a_label_moves_the_likelihood_its_way(process, formula, glass):
         alloy
     )
     assert (change if glass else -change) > 0.1
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["Co60Zr40", "Co60Zr40O0.001", "Zr", "He", "KCs", "LiBCsKFeZrNiBa"]),
+            st.just(np.nan) | st.floats(1e-6, 20),
+            st.booleans(),
+        ),
+        min_size=1,
+        max_size=12,
+    ),
+    st.sampled_from(["sputtering", "melt-spinning"]),
+    st.sampled_from(priors.PRIORS),
+)
+def test_any_results_can_be_learned_even_if_they_contradict(results, process, prior):
+    formulas, fwhm, glass = zip(*results, strict=True)
+    evidence = Evidence(alloys(*formulas), np.array(fwhm), np.array(glass))
+    likelihood = priors.load(process, prior).learn(evidence).likelihood(evidence.alloys)
+    assert ((likelihood >= 0) & (likelihood <= 1)).all()
 
 
 def test_labels_alone_map_a_wafer(wafers):

@@ -3,6 +3,7 @@
 Each imports its own half of the application only once it has started, so both load at once.
 """
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 
 def serve(settings: Settings, host: str, port: int, demo: bool, with_worker: bool) -> None:
     _log_warnings()
+    gc.disable()  # until everything is loaded
     listener = _listen(host, port)
     shown = {"0.0.0.0": socket.gethostname(), "::": socket.gethostname(), "::1": "[::1]"}.get(
         host, host
@@ -50,6 +52,7 @@ def serve(settings: Settings, host: str, port: int, demo: bool, with_worker: boo
         config = uvicorn.Config(
             create_app(settings, database), log_level="warning", timeout_graceful_shutdown=3
         )
+        _settle_memory()
         print(greeting, flush=True)
         for ending in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises these again once it stops
             signal.signal(ending, lambda *_: None)
@@ -59,6 +62,7 @@ def serve(settings: Settings, host: str, port: int, demo: bool, with_worker: boo
 
 def work(settings: Settings, name: str) -> None:
     _log_warnings()
+    gc.disable()  # until everything is loaded
     stop = threading.Event()
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, lambda *_: threading.Thread(target=stop.set).start())
@@ -68,6 +72,7 @@ def work(settings: Settings, name: str) -> None:
     from app.lab.schema import open_database
     from app.learning import worker
 
+    _settle_memory()
     worker.run(open_database(settings.url), settings, name, stop)
     os._exit(0)  # a training in progress need not be waited for: it will lag, and run again
 
@@ -124,6 +129,13 @@ def _listen(host: str, port: int) -> socket.socket:
     # Connections inherit this. Without it, each reply waits 40 ms for a delayed acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _settle_memory() -> None:
+    """Stop the collector from walking all the loaded code, which stalls a request by 0.1 s."""
+    gc.enable()
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def _log_warnings() -> None:

@@ -37,9 +37,9 @@ def fill(lab, work):
     """The practice lab, with one step taken in each campaign and a file imported."""
     open_practice_lab(lab.database)
     lab.post("/imports", files={"file": ("old.csv", b"name,Co (at%),Zr (at%)\nold,40,60\n")})
-    work()
     for campaign in lab.get("/campaigns"):
-        picks = lab.get(f"/campaigns/{campaign['id']}/recommendations", wait=120)["items"]
+        work()
+        picks = lab.get(f"/campaigns/{campaign['id']}/recommendations")["items"]
         lab.post(f"/recommendations/{picks[0]['id']}/simulate")
         for pick in picks[1:2]:
             lab.post(f"/recommendations/{pick['id']}/dismiss", {"reason": "no time"})

@@ -95,6 +95,7 @@ def read_thresholds(db: Reading) -> ThresholdsIn:
 
 
 @router.put("/diffraction/thresholds")
+@needs("admin")
 def set_thresholds(db: Writing, entry: ThresholdsIn) -> ThresholdsIn:
     """Relabels every sample, and retrains the glass models."""
     diffraction_settings.set_thresholds(db, entry)

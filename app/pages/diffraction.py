@@ -109,6 +109,7 @@ def try_pattern(request: Request, db: Reading, form: PatternForm) -> Response:
 
 
 @router.post("/diffraction/thresholds")
+@needs("admin")
 def set_thresholds(db: Writing, form: Form) -> Response:
     diffraction_settings.set_thresholds(db, form.parse(ThresholdsIn))
     return reload()

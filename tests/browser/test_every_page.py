@@ -10,6 +10,8 @@ from tests.running import RunningLab, eventually
 PLOTS_ARE_DRAWN = (
     "[...document.querySelectorAll('alloy-plot')].every(plot => plot.querySelector('svg'))"
 )
+UNFOLD = """document.querySelectorAll("main details:not(.popover)")
+    .forEach(fold => Object.assign(fold, {name: "", open: true}))"""
 FINDINGS = """axe.run({resultTypes: ["violations"]}).then(({violations}) => violations
     .filter(found => ["serious", "critical"].includes(found.impact))
     .map(found => `${found.id}: ${found.nodes[0].html.slice(0, 150)}`))"""
@@ -38,9 +40,7 @@ def pages_of(server):
 
 def open_fully(page, path):
     page.goto(path)
-    page.evaluate(
-        "document.querySelectorAll('main details:not(.popover)').forEach(fold => { fold.name = ''; fold.open = true })"
-    )
+    page.evaluate(UNFOLD)
     eventually(lambda: page.evaluate(PLOTS_ARE_DRAWN))
 
 

@@ -9,7 +9,13 @@ from app.lab.tables.base import Base
 from app.web.guards import MOST_JSON_BYTES
 
 OPEN = {"/healthz", "/sign-in", "/welcome/{secret}", "/practice/{secret}"}
-FOR_ADMINS = re.compile(r"(/api/v1)?/(people|tokens|credentials|backups)")
+FOR_ADMINS = re.compile(
+    r"\w+ (/api/v1)?/(people|tokens|credentials|backups)"
+    r"|(PUT|POST) (/api/v1)?/(glass/handbook|diffraction/thresholds)"
+)
+STORE_NOTHING = re.compile(
+    r"/sign-out|/account/.*|.*/(predict|preview|what-if|recipe|map|plan)|.*/diffraction/fit"
+)
 PASSWORD = "argon at three mTorr"
 
 
@@ -63,24 +69,16 @@ def test_every_route_for_every_kind_of_caller(stranger):
 
     for_admins = refusals(lab, signed_in(lab, "operator"))
     assert for_admins == refusals(lab, lab.token("operator"))
-    assert (
-        set(for_admins)
-        == {route for route in routes() if FOR_ADMINS.match(route[1])} | ADMIN_SETTINGS
-    )
+    assert set(for_admins) == {route for route in routes() if FOR_ADMINS.match(" ".join(route))}
 
     viewer, read_only = signed_in(lab, "viewer"), lab.token("viewer")
     before = record(lab)
     for_writers = refusals(lab, viewer)
     assert for_writers == refusals(lab, read_only)
     assert set(for_writers.values()) == {403}
-    assert {
-        path for method, path in set(closed) - set(for_writers) if method != "GET"
-    } == STORE_NOTHING
+    posted = {path for method, path in set(closed) - set(for_writers) if method != "GET"}
+    assert {path for path in posted if not STORE_NOTHING.fullmatch(path)} == set()
     assert record(lab) == before
-
-
-ADMIN_SETTINGS = set()
-STORE_NOTHING = {"/sign-out", "/account/password", "/account/sessions/{credential_id:int}/revoke"}
 
 
 @pytest.mark.parametrize(

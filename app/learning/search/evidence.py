@@ -33,8 +33,14 @@ class Evidence:
 
 
 def read(
-    db: Session, elements: Sequence[str], names: Sequence[str], source: Source, like: Likeness
+    db: Session,
+    elements: Sequence[str],
+    names: Sequence[str],
+    source: Source,
+    like: Likeness,
+    beside: Sequence[str] = (),
 ) -> Evidence:
+    """The samples with any of `names`. Properties `beside` them come along as further columns."""
     wafer, pick = aliased(Sample), aliased(Recommendation)
     entered = [*names, *(DERIVED_FROM[name] for name in names if name in DERIVED_FROM)]
     found = (
@@ -64,7 +70,7 @@ def read(
         else:
             samples.append(sample)
     at_percent = normalised_rows(rows_of([sample.at_percent for sample in samples], elements))
-    return Evidence(samples, Results(at_percent, *_values(samples, names)), left_out)
+    return Evidence(samples, Results(at_percent, *_values(samples, [*names, *beside])), left_out)
 
 
 def rows_of(films: Iterable[Mapping[str, float]], elements: Sequence[str]) -> np.ndarray:

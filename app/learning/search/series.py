@@ -12,7 +12,7 @@ from app.learning.search.findings import or_none
 from app.learning.search.spec import Likeness, Source
 from app.science.spin_hall import split_contributions
 
-_NAMES = ("shc", "shc_no_vertex", "conductivity", "sha")
+_SHC, _BESIDE = ("shc", "shc_no_vertex"), ("conductivity", "sha")
 
 
 class SeriesIn(Entry):
@@ -53,12 +53,12 @@ def binary_series(db: Session, wanted: SeriesIn) -> BinarySeries:
     if not len(set(wanted.elements)) == len(wanted.elements) == 2:
         raise BadInput("Give two elements, such as Ta Zr.", "elements")
     like = Likeness(with_tags=wanted.with_tags, without_tags=wanted.without_tags)
-    known = evidence.read(db, wanted.elements, _NAMES, wanted.source, like)
+    known = evidence.read(db, wanted.elements, _SHC, wanted.source, like, _BESIDE)
     shares, group = np.unique(known.results.at_percent[:, 1].round(2), return_inverse=True)
     values, sample_ids = known.results.values, [list[int]() for _ in shares]
     for sample, at in zip(known.samples, group, strict=True):
         sample_ids[at].append(sample.id)
-    sums, counts = np.zeros((2, len(shares), len(_NAMES)))
+    sums, counts = np.zeros((2, len(shares), values.shape[1]))
     np.add.at(sums, group, np.nan_to_num(values))
     np.add.at(counts, group, ~np.isnan(values))
     shc, intrinsic, conductivity, sha = (sums / np.where(counts, counts, np.nan)).T

@@ -80,6 +80,7 @@ def plan(
     gain = gain_over(space, surrogates, results, pool, allowed)
     for row in pending[-_MOST_PENDING:]:
         gain = gain.expecting(row)
+    pool.add_around(results.at_percent, gain)
     if strategy == "paper":
         chosen = paper.ucb_picks(paper.fit_processes(objectives, results, rng), pool, count)
         picks = [Pick(row, "exploit" if exploits else "explore") for row, exploits in chosen]

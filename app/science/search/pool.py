@@ -9,9 +9,12 @@ from app.science.search.space import LISTED_WHOLE, Allowed, Grid, Space
 Score = Callable[[np.ndarray], np.ndarray]
 
 DRAWN = 4000
-CLIMBERS = 10
+_SURROUNDED = 20
 _SHORTLIST = 400
-_APART_AT_PERCENT = 15  # climbers that start closer than this would reach the same peak
+_CLIMBERS = {
+    15: 9,
+    4: 5,
+}  # how many start at least this many at.% apart: for broad and narrow peaks
 _MOST_DRAWS = 10
 
 
@@ -39,6 +42,15 @@ class Pool:
         new = new[self._are_open(new)]
         self.rows = np.vstack([self.rows, new])
         self._ceilings = np.r_[self._ceilings, np.full(len(new), np.inf)]
+
+    def add_around(self, at_percent: np.ndarray, score: Score) -> None:
+        """Put in the surroundings of the most promising of these compositions. Late in a search
+        the peaks lie beside its best results, and are too narrow for a sample to hit."""
+        if self._grid:
+            known = np.unique(self._grid.nearest(at_percent[-DRAWN:]), axis=0)
+            known = known[self._grid.limits.admit(known)]
+            best = known[np.argsort(-score(known))[:_SURROUNDED]]
+            self.add(np.unique(np.vstack([best, self._grid.neighbours(best)[0]]), axis=0))
 
     def take(self, at_percent: np.ndarray) -> np.ndarray:
         self._closed.add(at_percent.tobytes())
@@ -69,7 +81,11 @@ class Pool:
             self._ceilings[due], fresh[due] = score(self.rows[due]), True
         if self._grid is None:
             return self.rows[top[0]]
-        starts = top[_spaced(self.rows[top])]
+        starts = top[
+            np.unique(
+                [at for spacing in _CLIMBERS.items() for at in _spaced(self.rows[top], *spacing)]
+            )
+        ]
         peaks, heights = self._climb(self._grid, self.rows[starts], self._ceilings[starts], score)
         self.add(np.unique(peaks, axis=0))
         return peaks[heights.argmax()]
@@ -95,11 +111,11 @@ class Pool:
         return is_open
 
 
-def _spaced(rows: np.ndarray) -> list[int]:
+def _spaced(rows: np.ndarray, apart_at_percent: float, count: int) -> list[int]:
     """The first rows that keep their distance from all chosen before them."""
     chosen: list[int] = []
     free = np.ones(len(rows), dtype=bool)
-    while free.any() and len(chosen) < CLIMBERS:
+    while free.any() and len(chosen) < count:
         chosen.append(int(free.argmax()))
-        free &= abs(rows - rows[chosen[-1]]).max(axis=1) >= _APART_AT_PERCENT
+        free &= abs(rows - rows[chosen[-1]]).max(axis=1) >= apart_at_percent
     return chosen

@@ -147,9 +147,14 @@ class Grid:
 
     def matching(self, at_percent: np.ndarray) -> np.ndarray:
         """The grid points that these compositions stand for. One far from any stands for none."""
-        exact = normalised_rows(at_percent)
-        rows = self._at_percent(_rounded(exact * self.steps / 100, self.steps))
-        return rows[(abs(rows - exact) < 1).all(axis=1)]
+        rows = self.nearest(at_percent)
+        return rows[(abs(rows - normalised_rows(at_percent)) < 1).all(axis=1)]
+
+    def nearest(self, at_percent: np.ndarray) -> np.ndarray:
+        """Each composition rounded to whole steps, whatever the limits."""
+        return self._at_percent(
+            _rounded(normalised_rows(at_percent) * self.steps / 100, self.steps)
+        )
 
     def _share_out(self, faces: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Deal out the steps in proportion to `weights`, passing on what a bound turns away."""

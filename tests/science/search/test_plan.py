@@ -33,15 +33,22 @@ def closest(a, b):
     return abs(a[:, None] - b).max(axis=2).min()
 
 
-def test_the_search_comes_within_one_percent_of_the_best_on_the_whole_grid():
-    results = some_results(30)
+def after_rounds(count):
+    results = NOTHING
+    for _ in range(count):
+        results = computed(np.vstack([results.at_percent, rows(plan(GRID, BOTH, results, 10))]))
+    return results
+
+
+@pytest.mark.parametrize(("rounds", "checked"), [(1, 0), (6, 9)])
+def test_the_search_comes_within_one_percent_of_the_best_on_the_whole_grid(rounds, checked):
+    results = after_rounds(rounds)
     batch = plan(GRID, BOTH, results, 10)
     pool = Pool(GRID, results.at_percent, None, np.random.default_rng(0))
     gain = gain_over(GRID, batch.surrogates, results, pool)
-    for number, row in enumerate(rows(batch)):
-        if number in (0, 9):
-            assert gain(row[None])[0] >= 0.99 * max(gain(face).max() for face in GRID.listed())
+    for row in rows(batch)[:checked]:
         gain = gain.expecting(row)
+    assert gain(rows(batch))[checked] >= 0.99 * max(gain(face).max() for face in GRID.listed())
 
 
 @pytest.mark.parametrize("goals", [["min"], ["max", "target"], ["max_abs", "min", "target"]])
@@ -69,9 +76,7 @@ def test_first_picks_spread_over_the_middle_and_the_edges():
 
 
 def test_three_rounds_find_the_largest_spin_hall_angle():
-    results = NOTHING
-    for _ in range(3):
-        results = computed(np.vstack([results.at_percent, rows(plan(GRID, BOTH, results, 10))]))
+    results = after_rounds(3)
     coarse = computed(np.vstack(list(Grid(Limits(ELEMENTS), 4).listed())))
     assert abs(results.values[:, 1]).max() > 0.95 * abs(coarse.values[:, 1]).max()
 

@@ -89,8 +89,6 @@ def log_results(request: Request, db: Writing, form: Form, campaign_id: int) -> 
         with within(f"columns.{at}"):
             reading = properties.Reading(value=1, unit=column.unit)
             properties.result_of(reading, properties.named(known, column.name))
-        if column.name in [earlier.name for earlier in table.columns[:at]]:
-            raise BadInput("Another column has this property.", f"columns.{at}.name")
     filled = [row for row in table.rows if row.cells or row.failed]
     if not filled:
         raise BadInput("Enter at least one value.")

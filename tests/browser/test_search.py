@@ -18,7 +18,7 @@ def test_from_the_template_through_a_round_to_maps_and_new_bounds(page, server):
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the job table").click()
     assert len(download.value.path().read_text("utf-8").splitlines()) == 11
-    page.get_by_label("Property").nth(1).select_option("resistivity")
+    page.get_by_role("radio", name="resistivity").check()
     for job in server.get("/campaigns/1/batch")["jobs"]:
         result = simulate(np.array([[job["at_percent"].get(e, 0) for e in ELEMENTS]]))
         page.get_by_label(f"shc of {job['formula']}").fill(f"{result.shc[0] / 2:.1f}")

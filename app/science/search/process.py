@@ -16,6 +16,7 @@ POWER = (0.55, 0.4)
 SIGNAL = (2.0, 0.7)
 NOISE = (0.02, 1.5)
 LEVEL_VARIANCE = 1.0  # of the unknown mean
+EXPECTED_NOISE = 1e-3  # of a result that is yet to come
 TRACE = 0.005  # added to each share, or a small power would set a trace far apart from none
 _BLOCK = 1024  # rows at a time, so that the work stays in the cache
 
@@ -117,10 +118,13 @@ class Posterior:
         return mean, np.sqrt(np.maximum(self.kernel.signal + LEVEL_VARIANCE - known, 1e-12))
 
     def expecting(self, at_percent: np.ndarray) -> "Posterior":
-        """As it will be if one more composition comes out as predicted: as high, but surer."""
+        """As it will be if one more composition comes out as predicted: as high, but sure.
+
+        With the fitted noise it would stay unsure there, and a batch would crowd one spot.
+        """
         placed = self.kernel.place(at_percent[None])
         whitened = self.whitener @ self.kernel.between(placed, self.placed)[0]
-        variance = self.kernel.signal + LEVEL_VARIANCE + self.kernel.noise - whitened @ whitened
+        variance = self.kernel.signal + LEVEL_VARIANCE + EXPECTED_NOISE - whitened @ whitened
         whitener = np.zeros((len(whitened) + 1,) * 2)
         whitener[:-1, :-1] = self.whitener
         whitener[-1] = np.r_[-whitened @ self.whitener, 1] / np.sqrt(variance)

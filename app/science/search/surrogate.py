@@ -13,6 +13,7 @@ from app.science.search.space import normalised_rows
 
 MOST_POINTS = 800  # beyond this, close results are averaged
 KERNEL_POINTS = 200  # the kernel is fitted to at most this many
+EXTREME_SCORE = 2
 Z_90 = 1.6449
 
 
@@ -44,6 +45,9 @@ class Surrogate:
         level, size = float(scores.mean()), float(scores.std()) or 1.0
         standard = (scores - level) / size
         stated = (score_uncertainty(scale, quantity, uncertainties) / size) ** 2
+        # Extreme values get an uncertainty of their own, or the fit would call all values noisy.
+        excess = np.maximum(abs(scores - np.median(scores)) - EXTREME_SCORE, 0)
+        stated += (excess / 2 / size) ** 2
         some = rng.permutation(len(values))[:KERNEL_POINTS]
         kernel = fit_kernel(at_percent[some], standard[some], stated[some])
         at_percent, noise = normalised_rows(at_percent), kernel.noise + stated
@@ -72,7 +76,10 @@ class Surrogate:
         return self.interval(mean, np.sqrt(deviation**2 + self.kernel.noise))
 
     def interval(self, mean: np.ndarray, deviation: np.ndarray) -> np.ndarray:
-        return self.value(mean[:, None] + deviation[:, None] * [0, -Z_90, Z_90])
+        """Widened for the kernel's own parameters, which few results pin down poorly."""
+        count, elements = self.at_percent.shape
+        reach = Z_90 * np.sqrt(1 + 3 * (elements + 3) / count)
+        return self.value(mean[:, None] + deviation[:, None] * [0, -reach, reach])
 
     def value(self, standard: np.ndarray) -> np.ndarray:
         value = self.scale.value(self.level + self.size * standard)

@@ -103,6 +103,13 @@ def test_picks_are_new_points_of_the_grid_whatever_the_results(count, size, goal
     assert all(np.isfinite(s.predict(rows(batch))).all() for s in batch.surrogates if s)
 
 
+def test_a_batch_does_not_crowd_one_spot_when_results_are_noisy():
+    results = some_results(40)
+    noisy = results.values * np.random.default_rng(0).normal(1, 0.3, (40, 2))
+    batch = rows(plan(GRID, BOTH, Results.exact(results.at_percent, noisy), 10))
+    assert min(closest(batch[:i], batch[i:]) for i in range(1, 10)) > 2
+
+
 def test_a_target_value_is_approached():
     results = some_results(40)
     shc = Results.exact(results.at_percent, results.values[:, :1])

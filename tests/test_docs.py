@@ -6,7 +6,7 @@ import typer.main
 from app import cli
 from app.settings import Settings
 from tests.running import ROOT
-from tests.web.test_access import routes
+from tests.touring import routes
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 RUNNING = (ROOT / "docs/running.md").read_text(encoding="utf-8")

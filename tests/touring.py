@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 from sqlalchemy import update
 
 from app.demo import open_practice_lab
+from app.discovery import modules_in
 from app.lab.tables.base import Base
 
 HOSTILE = (
@@ -31,6 +32,14 @@ _NAMES_THAT_ARE_KEYS = {
     "workers",
     "sign_in_attempts",
 }
+
+
+def routes():
+    """The method and path of each route."""
+    for package, prefix in [("app.api", "/api/v1"), ("app.pages", "")]:
+        for module in modules_in(package).values():
+            for route in getattr(getattr(module, "router", None), "routes", []):
+                yield from ((method, prefix + route.path) for method in route.methods)
 
 
 def fill(lab, work):

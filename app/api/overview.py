@@ -24,6 +24,7 @@ router = new_router("Dashboard, status and backups")
 class ModelOut(FreshnessOut):
     key: str
     title: str
+    seconds: float | None
     scores: Json
 
 
@@ -91,5 +92,9 @@ def download_backup(settings: Setup, name: str) -> FileResponse:
 def _model(model: Freshness) -> ModelOut:
     scores = model.version.scores if model.version else {}
     return ModelOut.from_model(
-        model, key=model.learner.key, title=model.learner.title, scores=scores
+        model,
+        key=model.learner.key,
+        title=model.learner.title,
+        seconds=model.version and model.version.seconds,
+        scores=scores,
     )

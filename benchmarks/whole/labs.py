@@ -67,7 +67,9 @@ def build(folder: Path, sample_count: int, seed: int = 0) -> None:
         for name in ("hardness", "modulus"):
             properties.define(db, properties.PropertyIn(name=name, unit="GPa"))
         for at, targets in enumerate(TARGETS, 1):
-            chambers.add(db, ChamberIn.model_validate(_chamber(f"Simulated chamber {at}", targets)))
+            chambers.add(
+                db, ChamberIn.model_validate(a_chamber(f"Simulated chamber {at}", targets))
+            )
         for spec in _campaigns():
             campaigns.start(db, campaigns.kinds()[spec["kind"]].spec.model_validate(spec))
         runs = []
@@ -105,7 +107,7 @@ def running(sample_count: int) -> Iterator[RunningLab]:
             yield server
 
 
-def _chamber(name: str, targets: list[str]) -> Json:
+def a_chamber(name: str, targets: list[str]) -> Json:
     dials = {"power_w": {"min": 10, "max": 200}, "angle": {"min": 0, "max": 40, "aimed": 30}}
     guns = [
         {"name": f"G{at + 1}", "target": target, "position_deg": 60 * at} | dials

@@ -3,10 +3,10 @@ import re
 import pytest
 from sqlalchemy import select
 
-from app.discovery import modules_in
 from app.lab import passwords, people
 from app.lab.tables.base import Base
 from app.web.guards import MOST_JSON_BYTES
+from tests.touring import routes
 
 OPEN = {"/healthz", "/sign-in", "/welcome/{secret}", "/practice/{secret}"}
 FOR_ADMINS = re.compile(
@@ -17,13 +17,6 @@ STORE_NOTHING = re.compile(
     r"/sign-out|/account/.*|.*/(predict|preview|what-if|recipe|map|plan)|.*/diffraction/fit"
 )
 PASSWORD = "argon at three mTorr"
-
-
-def routes():
-    for package, prefix in [("app.api", "/api/v1"), ("app.pages", "")]:
-        for module in modules_in(package).values():
-            for route in getattr(getattr(module, "router", None), "routes", []):
-                yield from ((method, prefix + route.path) for method in route.methods)
 
 
 def record(lab):

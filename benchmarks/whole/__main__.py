@@ -37,7 +37,7 @@ def reads(watch: Stopwatch) -> None:
     ids = {
         "campaign_id": labs.PROPERTIES[0],
         "job_id": screen["id"],
-        "wafer_id": watch.server.get("/wafers")["items"][-1]["id"],
+        "wafer_id": watch.server.get("/wafers")[-1]["id"],
         "pick_id": watch.server.get("/campaigns/1/recommendations")["items"][0]["id"],
     }
     rest = [

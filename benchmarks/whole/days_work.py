@@ -108,7 +108,7 @@ def diffraction(watch: Stopwatch, rng: np.random.Generator) -> None:
     watch.rest(f"{fitted}/pattern", method="GET")
     instrument = {"name": "Beamline", "axis": "q"}
     watch.form("/diffraction/instruments", instrument)
-    watch.form("/diffraction/instruments/forget", {"name": "Beamline"})
+    watch.form("/diffraction/instruments/forget?name=Beamline")
     watch.rest("/diffraction/instruments", instrument, "PUT")
     watch.rest("/diffraction/instruments?name=Beamline", method="DELETE")
     watch.form("/diffraction/thresholds", {"glass_fwhm": 0.55, "crystalline_fwhm": 0.16})
@@ -162,7 +162,7 @@ def files(watch: Stopwatch, rng: np.random.Generator) -> None:
         here = f"/inbox/{watch.rest('/inbox', files=reading)['id']}"
         send(f"{here}/dismiss")
         send(f"{here}/dismiss?undo=true")
-        send(f"{here}/attach", {"sample_id": 2})
+        send(f"{here}/attach", {"sample_id": 2 if at else "AL-000002"})
 
 
 def access(watch: Stopwatch, rng: np.random.Generator) -> None:

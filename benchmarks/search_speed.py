@@ -4,6 +4,7 @@
 
 The results are simulated. Optuna and BoTorch are timed if they are installed. Each figure comes
 from a process of its own with one thread, in CPU seconds, after a warm-up on ten results.
+Peak memory is read as Linux and macOS give it.
 """
 
 import importlib.util

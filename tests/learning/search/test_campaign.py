@@ -194,3 +194,13 @@ def test_the_form_takes_a_wafers_spots_and_gives_them_back_unchanged(lab):
         assert "Ta\tZr\n60\t40\n20.5\t79<" in lab.html(f"{path}/edit")
     refusal = lab.submit("/campaigns", form | {"candidates": "Ta60 Xx40"})
     assert refusal.json()["detail"][0]["field"] == "candidates"
+
+
+def test_a_pick_says_when_it_is_finer_than_the_chamber_repeats(lab):
+    chamber = lab.post("/chambers", examples.chamber("Ta", "Zr"))["id"]
+    for zr in 44, 56, 47, 55, 43, 52:
+        lab.post("/samples", examples.run(chamber, examples.wds(Ta=100 - zr, Zr=zr), G1=60, G2=60))
+    limits = {"chamber_id": chamber, "bounds": {"Zr": {"min": 20, "max": 80}}}
+    fine, coarse = (picks(lab, start(lab, step_at_percent=step, **limits))[0] for step in (1, 20))
+    assert "finer than it can make" in fine["prediction"]["cautions"][0]
+    assert coarse["prediction"]["cautions"] == []

@@ -4,7 +4,7 @@ import io
 import pytest
 
 from tests.learning.search.searches import film, findings, picks, value
-from tests.running import on_both_databases
+from tests.running import ROOT, on_both_databases
 
 
 def spin_hall(lab):
@@ -88,3 +88,14 @@ def test_a_binary_series_is_split_even_if_its_two_calculations_are_separate_samp
     page = lab.html("/spin-hall")
     assert "Extrinsic SHC in the dilute limit" in page and "split the Zr-rich end" in page
     assert "No Fe-Co sample" in lab.html("/spin-hall?elements=Fe+Co")
+
+
+def test_the_guides_cluster_script_runs(server, monkeypatch):
+    guide = (ROOT / "docs/guide/properties.md").read_text(encoding="utf-8")
+    monkeypatch.setenv("ALLOYLOOP_URL", server.url)
+    monkeypatch.setenv("ALLOYLOOP_TOKEN", server.token(name="cluster")["Authorization"].split()[1])
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    script = guide.split("```python")[1].split("```")[0]
+    exec(script, {"calculate": lambda film, lattice: (-775, 16)})
+    angles = [one["properties"]["sha"]["value"] for one in server.get("/samples")["items"]]
+    assert angles == pytest.approx([-0.0248] * 10)

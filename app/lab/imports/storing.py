@@ -26,7 +26,7 @@ from app.lab.wafers.modelling import remodel_around
 _ABANDONED_AFTER = timedelta(hours=1)
 _TRIES = 3
 # SQLite has no queue for its lock. Another process tries every 0.1 s, and must find it free.
-_WRITES_FOR_S, _RESTS_FOR_S = 0.5, 0.11
+_WRITES_FOR_S, _RESTS_FOR_S = 0.8, 0.11
 
 
 class Blocked(BadInput):
@@ -44,6 +44,7 @@ class Outcome(NamedTuple):
     stored: Import | None  # None if the plan's problems stopped it
 
 
+@collector.paused()  # until the plan has been freed, too
 def run(
     database: Database, by: str, upload: Upload, options: Options, report: Report = lambda *_: None
 ) -> Import:

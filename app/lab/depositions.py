@@ -38,7 +38,7 @@ def lit_settings(chamber: Chamber, settings: Mapping[str, GunSetting]) -> Json:
     lit = [gun.name for gun in chamber.guns if gun.name in given and given[gun.name].power_w > 0]
     if not lit:
         raise BadInput("At least one gun must be on.", "guns")
-    return {name: given[name].model_dump(exclude_none=True) for name in lit}
+    return {name: {k: v for k, v in vars(given[name]).items() if v is not None} for name in lit}
 
 
 def lit_guns(
@@ -47,7 +47,11 @@ def lit_guns(
     """Each gun that was on, with its target as it was that day, and its setting."""
     for gun in chamber.guns:
         if setting := settings.get(gun.name):
-            named = (t for t in gun.targets if t.id == setting.get("target_id"))
+            targets = gun.targets
+            if len(targets) == 1:
+                yield gun, targets[0], setting
+                continue
+            named = (t for t in targets if t.id == setting.get("target_id"))
             yield gun, next(named, None) or gun.target_for(deposited_at, entered_at), setting
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import insert, or_, select
+from sqlalchemy import func, insert, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from app.errors import BadInput, within
@@ -56,7 +56,11 @@ def add_many(db: Session, entries: Sequence[SampleIn]) -> list[int]:
 def check(context: summary.Context, entry: SampleIn) -> Checked:
     """Check an entry against the record and work out its summary. Only reads."""
     db = context.db
-    sample = {field: value for field, value in entry if field not in ("deposition", "measurements")}
+    sample = {
+        field: value
+        for field, value in vars(entry).items()
+        if field not in ("deposition", "measurements")
+    }
     sample["created_at"] = now()
     if entry.recommendation_id:
         pick = get(db, Recommendation, entry.recommendation_id, "recommendation_id")
@@ -87,8 +91,11 @@ def store(
     """Insert checked samples. Staged ones touch no keys: whoever shows them does that."""
     common = {"created_by": author(db), "import_id": import_id, "state": state}
     connection = db.connection()
-    new_ids = insert(Sample).returning(Sample.id, sort_by_parameter_order=True)
-    ids = list(connection.scalars(new_ids, [one.sample | common for one in checked]))
+    # Writes take turns, so the ids above the highest are these. RETURNING goes row by row.
+    highest = connection.scalar(select(func.max(Sample.id))) or 0
+    if checked:
+        connection.execute(insert(Sample), [one.sample | common for one in checked])
+    ids = list(connection.scalars(select(Sample.id).where(Sample.id > highest).order_by(Sample.id)))
     stored = list(zip(ids, checked, strict=True))
     if runs := [one.run | {"sample_id": at} for at, one in stored if one.run]:
         connection.execute(insert(Deposition), runs)
@@ -154,7 +161,7 @@ def _run_of(context: summary.Context, entry: DepositionIn | None, process: str) 
         raise BadInput("Only a sputtered sample has gun settings.", "process")
     with within("deposition"):
         guns = depositions.lit_settings(context.chamber(entry.chamber_id), entry.guns)
-    return dict(entry) | {"guns": guns}
+    return vars(entry) | {"guns": guns}
 
 
 def _described(sample: Sample) -> Json:

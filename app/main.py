@@ -21,6 +21,7 @@ from app.web.guards import with_body_limit, with_headers
 def create_app(settings: Settings, database: Database) -> FastAPI:
     app = FastAPI(title="Alloyloop", version=version("alloyloop"), openapi_url=None)
     app.state.settings, app.state.database = settings, database
+    app.state.drawings = {}
     with database.reading() as db:
         app.state.practice = lab_settings.is_practice(db)
 

@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -34,6 +35,7 @@ def serve(settings: Settings, host: str, port: int, demo: bool, with_worker: boo
         from app.lab import people
         from app.lab.schema import open_database
         from app.main import create_app
+        from app.web.rendering import compile_templates
 
         database = open_database(settings.url)
         if demo:
@@ -52,7 +54,8 @@ def serve(settings: Settings, host: str, port: int, demo: bool, with_worker: boo
         config = uvicorn.Config(
             create_app(settings, database), log_level="warning", timeout_graceful_shutdown=3
         )
-        _settle_memory()
+        _tune_interpreter()
+        threading.Thread(target=compile_templates, daemon=True).start()
         print(greeting, flush=True)
         for ending in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises these again once it stops
             signal.signal(ending, lambda *_: None)
@@ -72,7 +75,7 @@ def work(settings: Settings, name: str) -> None:
     from app.lab.schema import open_database
     from app.learning import worker
 
-    _settle_memory()
+    _tune_interpreter()
     worker.run(open_database(settings.url), settings, name, stop)
     os._exit(0)  # a training in progress need not be waited for: it will lag, and run again
 
@@ -131,8 +134,10 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _settle_memory() -> None:
-    """Stop the collector from walking all the loaded code, which stalls a request by 0.1 s."""
+def _tune_interpreter() -> None:
+    # Each query hands the GIL over, and by default a busy thread keeps it for 5 ms.
+    sys.setswitchinterval(0.0003)
+    # A collection that walked all the loaded code would stall a request by 0.1 s.
     gc.enable()
     gc.freeze()
     gc.set_threshold(20_000)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
+from app.lab.tables.base import Entered
 from app.lab.tables.bookkeeping import Change
 from app.lab.tables.campaigns import Campaign
 from app.lab.tables.chambers import Chamber, Gun, Target
@@ -15,6 +16,9 @@ from app.lab.tables.samples import Measurement, Sample, StoredFile
 from app.science.composition import formula
 
 _LOOKED_BACK = 2000  # measurements; a wafer's would otherwise make the search for news long
+
+_VERBS = {"archived": "archived", "live": "restored", "active": "resumed"}
+_VERBS |= {"paused": "paused", "finished": "finished"}
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,10 @@ class Event:
 
 
 def recent(db: Session, most: int) -> list[Event]:
-    return sorted(_events(db, most), key=lambda event: event.at, reverse=True)[:most]
+    """The latest event of each person on each page, so that one task makes one line."""
+    events = sorted(_events(db, most), key=lambda event: event.at)
+    latest = {(event.by, event.path): event for event in events}
+    return sorted(latest.values(), key=lambda event: event.at, reverse=True)[:most]
 
 
 def _events(db: Session, most: int) -> Iterator[Event]:
@@ -55,12 +62,16 @@ def _events(db: Session, most: int) -> Iterator[Event]:
 
     for table in (Sample, Campaign, Chamber):
         edits = select(Change.at, Change.by, Change.after, table.name, table.id)
-        edits = edits.join(
-            table, (Change.subject == table.__tablename__) & (Change.subject_id == table.id)
-        )
+        edits = edits.join(table, _about(table))
         for at, by, after, name, row_id in db.execute(edits.order_by(Change.id.desc()).limit(most)):
-            did = "archived" if after.get("state") == "archived" else "edited"
+            did = _VERBS.get(after.get("state") or after.get("status"), "edited")
             yield Event(at, by, did, name, f"/{table.__tablename__}/{row_id}")
+
+    fixed = select(Change.at, Change.by, Change.after, Measurement.name, Sample.name, Sample.id)
+    fixed = fixed.join(Measurement, _about(Measurement)).join(Sample).order_by(Change.id.desc())
+    for at, by, after, what, name, sample_id in db.execute(fixed.limit(most)):
+        did = f"{_VERBS.get(after.get('state'), 'corrected')} the {what} of"
+        yield Event(at, by, did, name, f"/samples/{sample_id}")
 
     started = select(Campaign.created_at, Campaign.created_by, Campaign.name, Campaign.id)
     for at, by, name, campaign_id in db.execute(started.order_by(Campaign.id.desc()).limit(most)):
@@ -81,3 +92,7 @@ def _events(db: Session, most: int) -> Iterator[Event]:
         mounted.order_by(Target.id.desc()).limit(most)
     ):
         yield Event(at, by, f"mounted {formula(alloy)} on", gun, f"/chambers/{chamber_id}")
+
+
+def _about(table: type[Entered]) -> ColumnElement[bool]:
+    return (Change.subject == table.__tablename__) & (Change.subject_id == table.id)

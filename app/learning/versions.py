@@ -84,6 +84,7 @@ def current_state(db: Session, learner: Learner) -> Arrays:
 
 def store(db: Session, learner: Learner, revision: int, trained: Trained, seconds: float) -> None:
     """Keep a version trained at `revision`, unless one as new is already there."""
+    packed = _packed(trained.state) if trained.state else None  # before the write lock is taken
     if (newest := latest(db, learner.key)) and newest.revision >= revision:
         return
     db.add(
@@ -94,7 +95,7 @@ def store(db: Session, learner: Learner, revision: int, trained: Trained, second
             seed=trained.seed,
             sample_count=trained.sample_count,
             scores=trained.scores,
-            state=_packed(trained.state) if trained.state else None,
+            state=packed,
         )
     )
     db.execute(delete(TrainingFailure).filter_by(key=learner.key))

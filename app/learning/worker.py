@@ -5,7 +5,6 @@ once and runs in one place. The record alone says what is left to do, so the que
 """
 
 import logging
-import sys
 import threading
 import time
 from datetime import timedelta
@@ -31,15 +30,14 @@ log = logging.getLogger(__name__)
 
 def run(database: Database, settings: Settings, name: str, stop: threading.Event) -> None:
     threadpool_limits(1)  # on a busy machine, a second BLAS thread slows a fit many times over
-    sys.setswitchinterval(
-        0.001
-    )  # each query hands the GIL over, and a long job is slow to return it
     with database.housekeeping() as db:
         workers.report_in(db, name)
     scheduler = _Scheduler(database, settings, name)
     while not stop.wait(_TICK_S):
         try:
+            began = time.thread_time()
             scheduler.tick()
+            stop.wait(min(4 * (time.thread_time() - began), 0.1))  # leave the core to the work
         except Exception:
             log.exception("Could not schedule work; trying again.")
             stop.wait(2)

@@ -1,6 +1,7 @@
 """Turning templates into pages."""
 
 import hashlib
+import time
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -21,6 +22,13 @@ templates = jinja2.Environment(
     auto_reload=False,
 )
 templates.filters |= display.FILTERS
+
+
+def compile_templates() -> None:
+    """Ahead of time and without hurry, so that no one's first visit to a page pays for it."""
+    for name in templates.list_templates():
+        time.sleep(0.03)
+        templates.get_template(name)
 
 
 def page(request: Request, template: str, **context: Any) -> HTMLResponse:

@@ -18,6 +18,7 @@ from sqlalchemy.orm import Session
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
+from app.errors import Conflict
 from app.lab import receipts
 from app.lab.database import Database
 from app.settings import Settings
@@ -62,13 +63,13 @@ class _Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
 
-        def admit(request: Request) -> bool:
+        def admit(request: Request) -> None:
             access.admit(request, access.needed(self.endpoint, request.method))
-            return not live.is_unchanged(request)
+            live.note_pulse(request)
 
         async def guarded(request: Request) -> Response:
-            wanted = await run_in_threadpool(admit, request)  # before the body is read
-            return await handler(request) if wanted else Response(status_code=204)
+            await run_in_threadpool(admit, request)  # before the body is read
+            return await live.answer(request, handler)
 
         return guarded
 
@@ -81,10 +82,11 @@ def _in_transaction(endpoint: Callable[..., Any]) -> Callable[..., Any]:
         with db:
             attempt = db.info.get("attempt")
             if attempt and (earlier := receipts.earlier_answer(db, attempt)):
-                return Response(**earlier["response"]) if "response" in earlier else earlier["json"]
+                return _replayed(earlier)
             answer = endpoint(**arguments)
             if attempt:
-                receipts.keep(db, attempt, _replayable(answer))
+                secret = getattr(endpoint, "answers_a_secret", False)
+                receipts.keep(db, attempt, {"secret": True} if secret else _replayable(answer))
             if "by" in db.info:
                 db.commit()
             return answer
@@ -113,13 +115,15 @@ def _replayable(answer: Any) -> dict[str, Any]:
     }
 
 
+def _replayed(earlier: dict[str, Any]) -> Any:
+    if "secret" in earlier:
+        raise Conflict("This was already done, and its secret is shown only once.")
+    return Response(**earlier["response"]) if "response" in earlier else earlier["json"]
+
+
 async def _attempt(request: Request) -> receipts.Attempt | None:
     key = request.headers.get("idempotency-key")
-    if (
-        not key
-        or request.method != "POST"
-        or not getattr(request.scope["endpoint"], "replayed", True)
-    ):
+    if not key or request.method != "POST":
         return None
     content = hashlib.sha256(f"{request.url.path}?{request.url.query}".encode())
     if "form" in request.headers.get("content-type", ""):
@@ -140,6 +144,6 @@ async def _attempt(request: Request) -> receipts.Attempt | None:
 
 
 def never_replayed(endpoint: access.Endpoint) -> access.Endpoint:
-    """For a route whose answer holds a secret, which must not be stored."""
-    vars(endpoint)["replayed"] = False
+    """For a route whose answer holds a secret, which must not be stored. A retry is refused."""
+    vars(endpoint)["answers_a_secret"] = True
     return endpoint

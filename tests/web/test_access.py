@@ -141,7 +141,8 @@ def test_a_person_who_leaves_is_signed_out_and_the_last_admin_stays(stranger):
 def test_no_secret_is_stored(lab):
     key = {"Idempotency-Key": "once"}
     token = lab.post("/tokens", {"name": "Probe PC"}, headers=key)["token"]
-    link = lab.post("/people", {"name": "Newcomer"}, headers=key)["link"]
+    lab.post("/tokens", {"name": "Probe PC"}, headers=key, expect=409)
+    link = lab.post("/people", {"name": "Newcomer"}, headers={"Idempotency-Key": "other"})["link"]
     lab.submit(link, {"name": "Newcomer", "password": PASSWORD})
     stored = b"".join(file.read_bytes() for file in lab.folder.glob("lab.sqlite3*"))
     assert b"Probe PC" in stored

@@ -4,7 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.errors import BadInput, Conflict
-from app.lab import history, revisions, summary
+from app.lab import history, recipes, revisions, summary
 from app.lab.chamber_entries import (
     BreakIn,
     ChamberEdit,
@@ -53,8 +53,7 @@ def edit(db: Session, chamber_id: int, entry: ChamberEdit) -> Chamber:
     fields = dict.fromkeys(before | after)
     history.note(db, chamber, fields | before, fields | after)
     if any(old != new for old, new in renamed.items()):
-        for run in db.scalars(select(Deposition).filter_by(chamber_id=chamber.id)):
-            run.guns = {renamed[name]: setting for name, setting in run.guns.items()}
+        recipes.rename_guns(db, chamber, renamed)
     return _changed(db, chamber)
 
 
@@ -101,8 +100,9 @@ def changes(db: Session, chamber: Chamber) -> list[Change]:
 
 
 def _changed(db: Session, chamber: Chamber) -> Chamber:
-    """Runs are flagged against the hardware, so its changes reach them."""
+    """Runs are flagged, and recipes stand, against the hardware, so its changes reach them."""
     db.flush()
+    recipes.withdraw_misfits(db, chamber)
     revisions.touch(db, revisions.chamber_key(chamber.id))
     summary.refresh(db, db.scalars(select(Deposition.sample_id).filter_by(chamber_id=chamber.id)))
     return chamber

@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import ColumnElement, Select, delete, func, select, update
 from sqlalchemy.orm import Session, aliased
 
 from app.errors import Conflict
-from app.lab import revisions
+from app.lab import recipes, revisions
 from app.lab.database import author
 from app.lab.fields import Entry, Name
 from app.lab.tables.base import Json, get, now
@@ -75,18 +75,41 @@ def replace(db: Session, campaign_id: int, revision: int, proposals: Sequence[Pr
             ~select(_recipe.id).where(_recipe.origin_id == Recommendation.id).exists(),
         )
     )
-    # Someone may have taken one of these while the model was training.
+    # While the model was training, someone may have taken one of these, or changed a target.
     held = [(pick.at_percent, pick.guns) for pick in of(db, campaign_id, "taken", "dismissed")]
-    db.add_all(
+    picks = (
         Recommendation(campaign_id=campaign_id, revision=revision, rank=rank, **asdict(proposal))
         for rank, proposal in enumerate(proposals)
         if (proposal.at_percent, proposal.guns) not in held
     )
+    db.add_all([pick for pick in picks if not recipes.misfit(db, pick)])
+
+
+def settable(db: Session, pick_id: int) -> Recommendation:
+    """The pick, for anything that hands out its settings. Refused if they no longer fit."""
+    pick = get(db, Recommendation, pick_id)
+    if why := recipes.misfit(db, pick):
+        raise Conflict(f"Do not use this recipe. {why} Ask for a new one.")
+    return pick
+
+
+def made_for(campaign_ids: Collection[int]) -> ColumnElement[bool]:
+    """Whether a sample is these campaigns' own, or follows a recipe for one of their picks."""
+    origins = select(Recommendation.id).where(Recommendation.campaign_id.in_(campaign_ids))
+    ways = select(_recipe.id).where(_recipe.origin_id.in_(origins))
+    return Sample.campaign_id.in_(campaign_ids) | Sample.recommendation_id.in_(ways)
+
+
+def following(pick_id: int) -> Select[Sample]:
+    """The live samples that follow a pick, or a recipe made for it, the latest first."""
+    ways = select(_recipe.id).where((_recipe.id == pick_id) | (_recipe.origin_id == pick_id))
+    made = select(Sample).where(Sample.recommendation_id.in_(ways), Sample.state == "live")
+    return made.order_by(Sample.id.desc())
 
 
 def take(db: Session, pick_id: int) -> Recommendation:
     """Hold a pick, so that no one else makes it."""
-    pick = get(db, Recommendation, pick_id)
+    pick = settable(db, pick_id)
     for held in of(db, pick.campaign_id, "taken"):
         if (held.at_percent, held.guns) == (pick.at_percent, pick.guns):
             if held.decided_by == author(db):
@@ -100,17 +123,22 @@ def dismiss(db: Session, pick_id: int, entry: Dismissal) -> Recommendation:
 
 
 def release(db: Session, pick_id: int) -> Recommendation:
-    """Undo a take or a dismissal. The model may then propose the pick again."""
-    return _decide(db, get(db, Recommendation, pick_id), "superseded")
+    """Undo a take or a dismissal. The model may then propose the pick again.
+
+    Putting a recipe back frees the pick that was taken along with it.
+    """
+    pick = get(db, Recommendation, pick_id)
+    origin = get(db, Recommendation, pick.origin_id) if pick.origin_id else None
+    if origin and origin.status == pick.status == "taken" and origin.decided_by == pick.decided_by:
+        _decide(db, origin, "superseded")
+    return _decide(db, pick, "superseded")
 
 
 def settle(db: Session, pick_ids: Collection[int | None]) -> None:
     """A pick is done while a live sample follows it, or follows a recipe made for it."""
     for pick_id in filter(None, pick_ids):
         pick = get(db, Recommendation, pick_id)
-        ways = select(_recipe.id).where((_recipe.id == pick_id) | (_recipe.origin_id == pick_id))
-        made = select(Sample.id).where(Sample.recommendation_id.in_(ways), Sample.state == "live")
-        if db.scalar(made.limit(1)):
+        if db.scalar(following(pick_id).limit(1)):
             pick.status = "done"
         elif pick.status == "done":
             pick.status = "superseded"
@@ -121,7 +149,8 @@ def settle(db: Session, pick_ids: Collection[int | None]) -> None:
 def _decide(
     db: Session, pick: Recommendation, status: PickStatus, because: str | None = None
 ) -> Recommendation:
-    if pick.status == "done":
+    # A run that failed has not made it, so it can be taken again.
+    if pick.status == "done" and db.scalar(following(pick.id).where(~Sample.failed).limit(1)):
         raise Conflict("This pick has already been made.")
     pick.status, pick.dismissed_because = status, because
     pick.decided_by, pick.decided_at = author(db), now()

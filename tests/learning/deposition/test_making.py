@@ -61,3 +61,20 @@ def test_the_page_picks_the_chamber_that_has_the_elements(lab):
 def test_the_page_explains_what_it_cannot_make(lab, query, says):
     lab.post("/chambers", examples.chamber())
     assert says in lab.html(f"/make?{query}")
+
+
+def test_a_pick_whose_run_failed_can_be_made_again(lab):
+    chamber, origin = chamber_with_history(lab), property_pick(lab)
+    order = {"chamber_id": chamber["id"], "recommendation_id": origin["id"]}
+    for failed in (True, False):
+        recipe = lab.post("/make", order)
+        run = deposited(lab, chamber["id"], recipe["guns"], recommendation_id=recipe["id"])
+        lab.post("/samples", run | {"failed": failed})
+    lab.post("/make", order, expect=409)
+
+
+def test_putting_a_recipe_back_frees_its_pick(lab):
+    chamber, origin = chamber_with_history(lab), property_pick(lab)
+    recipe = lab.post("/make", {"chamber_id": chamber["id"], "recommendation_id": origin["id"]})
+    lab.post(f"/recommendations/{recipe['id']}/release")
+    assert lab.get(f"/recommendations/{origin['id']}")["status"] == "superseded"

@@ -66,6 +66,8 @@ def serve(settings: Settings, host: str, port: int, demo: bool, with_worker: boo
 def work(settings: Settings, name: str) -> None:
     _log_warnings()
     gc.disable()  # until everything is loaded
+    if hasattr(os, "nice"):
+        os.nice(5)  # pages and entries come before training
     stop = threading.Event()
     for ending in (signal.SIGINT, signal.SIGTERM):
         signal.signal(ending, lambda *_: threading.Thread(target=stop.set).start())

@@ -106,7 +106,7 @@ class Lab(_Client):
         for job_id in waiting:
             job_queue.run(self.database, job_id)
         with self.database.reading() as db:
-            keys = [learner.key for learner in training.lagging(db)]
+            keys = [model.learner.key for model in training.lagging(db)]
         for key in keys:
             training.retrain(self.database, key)
         return keys

@@ -64,13 +64,13 @@ def _events(db: Session, most: int) -> Iterator[Event]:
         edits = select(Change.at, Change.by, Change.after, table.name, table.id)
         edits = edits.join(table, _about(table))
         for at, by, after, name, row_id in db.execute(edits.order_by(Change.id.desc()).limit(most)):
-            did = _VERBS.get(after.get("state") or after.get("status"), "edited")
+            did = _VERBS.get(after.get("state") or after.get("status", ""), "edited")
             yield Event(at, by, did, name, f"/{table.__tablename__}/{row_id}")
 
     fixed = select(Change.at, Change.by, Change.after, Measurement.name, Sample.name, Sample.id)
     fixed = fixed.join(Measurement, _about(Measurement)).join(Sample).order_by(Change.id.desc())
     for at, by, after, what, name, sample_id in db.execute(fixed.limit(most)):
-        did = f"{_VERBS.get(after.get('state'), 'corrected')} the {what} of"
+        did = f"{_VERBS.get(after.get('state', ''), 'corrected')} the {what} of"
         yield Event(at, by, did, name, f"/samples/{sample_id}")
 
     started = select(Campaign.created_at, Campaign.created_by, Campaign.name, Campaign.id)

@@ -8,7 +8,8 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, func, literal, select, union, union_all
 from sqlalchemy.orm import Session, aliased
 
-from app.lab.tables.campaigns import Campaign, Recommendation
+from app.lab.recommendations import made_for
+from app.lab.tables.campaigns import Campaign
 from app.lab.tables.samples import Deposition, Sample
 
 _IN_USE = (Sample.state == "live") & ~Sample.failed & ~Sample.excluded
@@ -67,9 +68,5 @@ def _lacks(campaigns: Sequence[Campaign]) -> Iterator[tuple[str, ColumnElement[b
         for what in campaign.awaits:
             awaited[what].append(campaign.id)
     for what, ids in awaited.items():
-        origins = select(Recommendation.id).where(Recommendation.campaign_id.in_(ids))
-        recipe = aliased(Recommendation)
-        recipes = select(recipe.id).where(recipe.origin_id.in_(origins))
-        belongs = Sample.campaign_id.in_(ids) | Sample.recommendation_id.in_(recipes)
         value = Sample.label if what == "XRD" else Sample.properties[what]["value"].as_float()
-        yield what, belongs & value.is_(None) & no_spots
+        yield what, made_for(ids) & value.is_(None) & no_spots

@@ -11,13 +11,14 @@ from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
-from sqlalchemy import Connection, LargeBinary, exc, func, select
+from sqlalchemy import Connection, LargeBinary, delete, exc, func, select
 from sqlalchemy.orm import Session
 
 from app.errors import BadInput, Conflict
 from app.lab import lab_settings, schema
 from app.lab.database import Database
 from app.lab.tables.base import Base, Entered, now
+from app.lab.tables.learning import Job, Worker
 from app.lab.tables.samples import Property
 
 _MEMBER = "lab.sqlite3"
@@ -55,6 +56,10 @@ def restore(database: Database, archive: Path) -> None:
         except (zipfile.BadZipFile, zlib.error, KeyError, exc.DatabaseError) as error:
             raise BadInput(f"{archive.name} is damaged, or is not an Alloyloop backup.") from error
         with closing(source):
+            with source.housekeeping() as db:
+                # They belong to the lab that was backed up. Its backup job would prune its folder.
+                db.execute(delete(Worker))
+                db.execute(delete(Job).filter_by(kind="backup"))
             _copy_rows(source, database)
 
 

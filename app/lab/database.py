@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,8 @@ class Database:
             self.sqlite_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self.reader = self._engine(pool_size=8, max_overflow=40)
             _on_connect(self.writer, "journal_mode = WAL", "synchronous = FULL", "foreign_keys = 1")
+            # The worker checkpoints long before this, so that no request has to.
+            _on_connect(self.writer, "wal_autocheckpoint = 20000", "journal_size_limit = 16000000")
             _on_connect(self.reader, "query_only = 1")
             _on_begin(self.writer, "BEGIN IMMEDIATE")
             _on_begin(self.reader, "BEGIN")
@@ -62,6 +64,12 @@ class Database:
         """A write that changes nothing that an open page shows, so the clock stays."""
         with Session(self.writer, info={"by": "worker"}) as db, db.begin():
             yield db
+
+    def checkpoint(self) -> None:
+        """Move SQLite's log into its main file, holding up no one."""
+        if self.sqlite_file:
+            with closing(self.reader.raw_connection()) as connection:
+                connection.cursor().execute("PRAGMA wal_checkpoint(PASSIVE)").close()
 
     def close(self) -> None:
         self.reader.dispose()

@@ -14,8 +14,10 @@ from app.lab.database import Database
 from app.lab.tables.base import now
 from app.learning import campaigns, versions
 from app.learning.learner import Learner
+from app.learning.versions import Freshness
 
 RETRY_AFTER = timedelta(seconds=30)
+_SLOW_S = 1  # of CPU time
 log = logging.getLogger(__name__)
 
 
@@ -29,9 +31,9 @@ def learners(db: Session) -> list[Learner]:
     return [*shared_learners(db), *map(campaigns.learner, every(db, "active"))]
 
 
-def lagging(db: Session) -> list[Learner]:
+def lagging(db: Session) -> list[Freshness]:
     return [
-        model.learner
+        model
         for model in versions.freshness_of_all(db, learners(db))
         if not model.current
         and not (
@@ -40,9 +42,15 @@ def lagging(db: Session) -> list[Learner]:
     ]
 
 
+def is_urgent(model: Freshness) -> bool:
+    """A campaign that proved slow, as the paper's forests are, must not hold up other recipes."""
+    slow = model.learner.campaign_id and model.version and model.version.seconds > _SLOW_S
+    return model.learner.urgent and not slow
+
+
 def retrain(database: Database, key: str) -> None:
     """Train on one snapshot. Whatever is entered meanwhile leaves the model lagging again."""
-    started = time.perf_counter()
+    started = time.thread_time()
     with database.reading() as snapshot:
         revision = revisions.clock(snapshot)
         learner = next((one for one in learners(snapshot) if one.key == key), None)
@@ -51,7 +59,7 @@ def retrain(database: Database, key: str) -> None:
         try:
             trained = learner.train(snapshot)
             with database.writing("worker") as db:
-                versions.store(db, learner, revision, trained, time.perf_counter() - started)
+                versions.store(db, learner, revision, trained, time.thread_time() - started)
         except Exception as error:
             with database.writing("worker") as db:
                 versions.store_failure(db, learner, revision, explained(error, key))

@@ -72,6 +72,7 @@ class _Scheduler:
     def tick(self) -> None:
         if self._due("heartbeat", workers.HEARTBEAT_S):
             self._free_abandoned_work()
+            self.database.checkpoint()
         if self._due("tidy", _TIDY_EVERY_S):
             self._tidy()
         with self.database.reading() as db:
@@ -80,7 +81,8 @@ class _Scheduler:
             if time.monotonic() > self.alert_until and not self._due("look", 2):
                 return
             wanted = [
-                ("urgent" if one.urgent else "models", one.key) for one in training.lagging(db)
+                ("urgent" if training.is_urgent(one) else "models", one.learner.key)
+                for one in training.lagging(db)
             ]
             wanted += [("jobs", str(job_id)) for job_id in job_queue.unfinished_ids(db)]
         if wanted:

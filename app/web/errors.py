@@ -36,6 +36,9 @@ class Problems(BaseModel):
     detail: list[Problem]
 
 
+_NOT_JSON = Problem(field="", message="Send JSON in UTF-8, with Content-Type: application/json.")
+
+
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(Refusal)
     def refused(request: Request, refusal: Refusal) -> Response:
@@ -48,6 +51,8 @@ def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: ValidationError | RequestValidationError) -> Response:
         start = isinstance(error, RequestValidationError)  # its paths begin "body" or "query"
+        if isinstance(getattr(error, "body", None), bytes):
+            return _answer(request, 422, [_NOT_JSON])
         errors = error.errors()[:_MOST_PROBLEMS]
         return _answer(request, 422, [problem_of(one, start) for one in errors])
 
@@ -56,6 +61,8 @@ def handle_errors(app: FastAPI) -> None:
         if error.status_code == 401 and request.method == "GET" and not _is_rest(request):
             wanted = request.url.path + (f"?{request.url.query}" if request.url.query else "")
             return redirect(request, f"/sign-in?next={quote(wanted, safe='')}")
+        if isinstance(error.__cause__, UnicodeDecodeError):
+            return _answer(request, 422, [_NOT_JSON])
         response = _answer(request, error.status_code, [Problem(field="", message=error.detail)])
         response.headers.update(error.headers or {})
         return response

@@ -13,6 +13,7 @@ from starlette.datastructures import FormData
 
 from app.errors import BadInput
 from app.lab.tables.base import Json
+from app.web.guards import MOST_JSON_BYTES
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -52,8 +53,12 @@ def _with_lists(node: Any) -> Any:
     return {step: _with_lists(child) for step, child in node.items()}
 
 
+async def fields_of(request: Request) -> FormData:
+    return await request.form(max_fields=10_000, max_part_size=MOST_JSON_BYTES)
+
+
 async def _sent(request: Request) -> SentForm:
-    return SentForm(await request.form())
+    return SentForm(await fields_of(request))
 
 
 Form = Annotated[SentForm, Depends(_sent)]

@@ -5,7 +5,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MOST_UPLOAD_BYTES = 256 * 2**20
-MOST_JSON_BYTES = 32 * 2**20  # parsed, it takes many times this in memory
+MOST_JSON_BYTES = 16 * 2**20  # parsed, it takes many times this in memory
 _MOST_SIGN_IN_BYTES = 2**16  # the only bodies that a stranger can send
 
 _GUARDS = {

@@ -22,7 +22,7 @@ from app.errors import Conflict
 from app.lab import receipts
 from app.lab.database import Database
 from app.settings import Settings
-from app.web import access, live
+from app.web import access, forms, live
 from app.web.waiting import NotYet
 
 
@@ -127,7 +127,7 @@ async def _attempt(request: Request) -> receipts.Attempt | None:
         return None
     content = hashlib.sha256(f"{request.url.path}?{request.url.query}".encode())
     if "form" in request.headers.get("content-type", ""):
-        for name, value in (await request.form()).multi_items():
+        for name, value in (await forms.fields_of(request)).multi_items():
             content.update(name.encode())
             if isinstance(value, UploadFile):
                 content.update(await value.read())

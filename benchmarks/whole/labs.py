@@ -86,8 +86,8 @@ def build(folder: Path, sample_count: int, seed: int = 0) -> None:
             samples.add_many(db, list(_spots(rng, wafer.id, run["measurements"][0]["at_percent"])))
     with database.reading() as db:
         lagging = training.lagging(db)
-    for learner in lagging:
-        training.retrain(database, learner.key)
+    for model in lagging:
+        training.retrain(database, model.learner.key)
     database.close()
 
 

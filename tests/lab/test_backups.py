@@ -77,8 +77,12 @@ def test_restoring_harms_nothing(lab, tmp_path):
     assert contents(lab.database) == before
 
 
-def test_one_backup_a_day_and_the_last_few_kept(lab):
+def test_one_backup_a_day_and_the_last_few_days_kept(lab):
     settings = lab.settings.model_copy(update={"backups_kept": 2})
+    settings.backups.mkdir()
+    earlier = [settings.backups / f"alloyloop-daily-2026010{day}T00.zip" for day in (1, 2)]
+    for file in [*earlier, settings.backups / "mine.zip"]:
+        file.touch()
     lab.post("/samples", {"name": "S"})
     made = []
     for hours_later in (0, 1, 25, 25):
@@ -87,7 +91,19 @@ def test_one_backup_a_day_and_the_last_few_kept(lab):
             backup.request_if_due(db, settings)
         lab.work()
         made.append(len(lab.get("/jobs")))
-    kept = backup.archives(settings.backups)
-    assert (made, len(kept)) == ([1, 1, 2, 3], 2)
-    assert lab.http.get(f"/api/v1/backups/{kept[0].name}").content == kept[0].read_bytes()
+    newest, *others = backup.archives(settings.backups)
+    assert (made, others) == ([1, 1, 2, 3], earlier[1:])
+    assert (settings.backups / "mine.zip").exists()
+    assert lab.http.get(f"/api/v1/backups/{newest.name}").content == newest.read_bytes()
     assert "1 min ago" in lab.html("/").partition("Last backup")[2]
+
+
+def test_a_restored_copy_leaves_the_original_labs_backups_alone(lab, tmp_path):
+    lab.post("/samples", {"name": "S"})
+    lab.post("/backups")
+    lab.work()
+    [archive] = backup.archives(lab.settings.backups)
+    with Lab(f"sqlite:///{tmp_path}/copy/lab.sqlite3", tmp_path / "copy") as copy:
+        backups.restore(copy.database, archive)
+        copy.work()
+    assert backup.archives(lab.settings.backups) == [archive]

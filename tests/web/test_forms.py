@@ -28,3 +28,13 @@ def test_a_name_cannot_be_both_a_value_and_a_group():
 def test_a_number_put_in_a_form_comes_back_the_same(value):
     form = SentForm(FormData([("min", typed(value)), ("max", typed(value))]))
     assert form.parse(Range).min == value
+
+
+@pytest.mark.parametrize(
+    ("encoding", "content_type"), [("utf-8", "text/plain"), ("cp1252", "application/json")]
+)
+def test_json_that_is_sent_wrongly_gets_advice(lab, encoding, content_type):
+    body = '{"name": "5 µm"}'.encode(encoding)
+    assert (
+        "UTF-8" in lab.refused("/samples", content=body, headers={"Content-Type": content_type})[1]
+    )

@@ -41,6 +41,8 @@ def run(task: job_queue.Task) -> Json:
     archive = folder / f"{_PREFIX}{now():%Y%m%dT%H%M%S.%fZ}.zip"
     backups.write(task.database, archive, task.by)
     if kept := task.parameters["kept"]:
-        for old in archives(folder)[kept:]:
+        # By the day, so that pressing "Back up now" a few times does not push the week out.
+        last_of_day = {one.name.partition("T")[0]: one for one in reversed(archives(folder))}
+        for old in {*archives(folder)} - {*list(last_of_day.values())[-kept:]}:
             old.unlink()
     return {"file": archive.name, "bytes": archive.stat().st_size}

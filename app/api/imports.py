@@ -34,7 +34,7 @@ class TableIn(Options):
 
     @property
     def upload(self) -> Upload:
-        return Upload(self.file.filename or "", self.file.file.read())
+        return Upload.read(self.file.filename, self.file.file)
 
     @property
     def options(self) -> Options:

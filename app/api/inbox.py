@@ -6,6 +6,7 @@ from pydantic import AliasPath, Field
 from app.api.imports import Paging
 from app.api.shapes import EnteredOut, Out
 from app.lab import inbox
+from app.lab.imports.plans import Upload
 from app.lab.tables.imports import ArrivalStatus
 from app.web.access import Who
 from app.web.routing import Lab, Reading, Writing, new_router
@@ -36,7 +37,8 @@ class ArrivalList(Out):
 @router.post("/inbox", status_code=201)
 def send_file(lab: Lab, who: Who, file: UploadFile) -> ArrivalOut:
     """Adds a scan or a table to the sample whose code is in its name. Any other file waits."""
-    return ArrivalOut.of(inbox.receive(lab, who.name, file.filename or "", file.file.read()))
+    upload = Upload.read(file.filename, file.file)
+    return ArrivalOut.of(inbox.receive(lab, who.name, upload.name, upload.content))
 
 
 @router.get("/inbox")

@@ -22,6 +22,7 @@ def import_table(
     process: Literal["sputtering", "melt-spinning", "computed"] | None = None,
     chamber: Annotated[str | None, typer.Option(help="A new name sets one up.")] = None,
     sample: Annotated[str | None, typer.Option(help="The sample or wafer that it is of.")] = None,
+    changed_values: Literal["replace", "add"] | None = None,
     sheet: str | None = None,
     leave_out: Annotated[str | None, typer.Option(help="Substrate elements, or 'none'.")] = None,
     thin_film_corrected: bool | None = None,
@@ -48,7 +49,9 @@ def import_table(
     options = Options(
         mapping=mapping, **{k: v for k, v in given.items() if k in Options.model_fields}
     )
-    database, upload = open_lab(data_dir), Upload(file.name, file.read_bytes())
+    with file.open("rb") as opened:
+        upload = Upload.read(file.name, opened)
+    database = open_lab(data_dir)
     if preview:
         planned = planning.plan(database, upload, options)
         planned.reading.require_samples()

@@ -190,5 +190,5 @@ def _cell_text(value: object) -> str:
     if isinstance(value, python_calamine.CellError):
         return value.value
     if isinstance(value, datetime.date):
-        return value.isoformat()
+        return value.isoformat().removesuffix("T00:00:00")
     return str(value).strip()

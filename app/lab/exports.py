@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from app.formats.samples import export
 from app.formats.samples.reading import Draft
 from app.formats.writing import as_csv, as_xlsx
-from app.lab import collector, depositions, finding, lab_settings, summary
+from app.lab import collector, depositions, finding, lab_settings, properties, summary
 from app.lab.imports import mappings
 from app.lab.tables.base import Json
 from app.lab.tables.chambers import Chamber
@@ -32,13 +32,15 @@ def file_name(db: Session, kind: Kind) -> str:
 @collector.paused()
 def file(db: Session, wanted: finding.SampleFilter, kind: Kind) -> bytes:
     """The samples in the list's order, each wafer followed by its spots."""
-    listed = db.scalars(finding.matching(db, wanted).with_only_columns(Sample.id))
+    listed = db.execute(finding.matching(db, wanted).with_only_columns(Sample.parent_id, Sample.id))
     spots = defaultdict(list)
     on_wafers = select(Sample.parent_id, Sample.id).where(Sample.parent_id.is_not(None))
     if not wanted.spots:
         for wafer_id, spot_id in db.execute(on_wafers.filter_by(state="live").order_by(Sample.id)):
             spots[wafer_id].append(spot_id)
-    ids = [each for sample_id in listed for each in (sample_id, *spots.get(sample_id, ()))]
+    # A spot comes with its wafer, which has its run and whether it failed.
+    families = ((wafer_id, at, *spots.get(at, ())) for wafer_id, at in listed)
+    ids = list(dict.fromkeys(each for family in families for each in family if each))
     chambers = {chamber.id: chamber for chamber in db.scalars(select(Chamber))}
     angle_units = {
         (chamber.name, gun.name): gun.angle["unit"] if gun.angle else ""
@@ -46,7 +48,7 @@ def file(db: Session, wanted: finding.SampleFilter, kind: Kind) -> bytes:
         for gun in chamber.guns
     }
     drafts = (draft for some in summary.chunks(ids) for draft in _drafts(db, some, chambers))
-    rows = export.table(drafts, mappings.known(db), angle_units)
+    rows = export.table(drafts, mappings.known(db), angle_units, properties.BUILT_IN)
     return as_csv(rows) if kind == "csv" else as_xlsx(rows)
 
 

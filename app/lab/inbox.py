@@ -1,25 +1,30 @@
 """Files that instrument PCs send. Each goes to the sample that its name gives, or waits."""
 
 import re
+from itertools import pairwise
 from pathlib import PureWindowsPath
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.errors import BadInput, Conflict, NotFound, Refusal
+from app.formats.numbers import is_number
 from app.formats.samples.pipeline import IsScan
 from app.formats.samples.reading import Options
+from app.formats.table import read_table
+from app.formats.xrd import read_scan
+from app.formats.xrd.header import names_position
 from app.formats.xrd.scan import Axis
 from app.lab import files, history, measurements, patterns
 from app.lab.database import Database, author
 from app.lab.fields import Entry, Id, Positive
-from app.lab.imports import storing, undoing
+from app.lab.imports import storing
 from app.lab.imports.existing import coded_id
 from app.lab.imports.planning import plan
 from app.lab.imports.plans import Plan, Upload
 from app.lab.patterns import FitOptions
 from app.lab.tables.base import Json, get
-from app.lab.tables.imports import Arrival, ArrivalStatus, Import
+from app.lab.tables.imports import Arrival, ArrivalStatus
 from app.lab.tables.samples import CODE_PREFIX, Sample
 from app.watch import SCAN_SUFFIXES
 
@@ -72,26 +77,33 @@ def attach(
 ) -> Arrival:
     """An axis and a wavelength that are given here are remembered for the file's sender."""
     with database.reading() as db:
-        arrival, sample = _waiting(db, arrival_id), get(db, Sample, to.sample_id, "sample_id")
+        arrival = get(db, Arrival, arrival_id)
+        if arrival.status == "attached" and arrival.sample_id == to.sample_id:  # a retry
+            return arrival
+        sample = get(db, Sample, to.sample_id, "sample_id")
+        beginning = _beginning_of(db, _waiting(db, arrival_id))
         upload = Upload(arrival.file.name, arrival.file.content)
         is_wafer = db.scalar(
             select(Sample.id).filter_by(parent_id=sample.id, state="live").limit(1)
         )
     if sample.state != "live":
         raise BadInput(f"{sample.code} is archived.", "sample_id")
-    options = Options(sample=sample.code)
+    options = Options(sample=sample.code, changed_values="replace" if beginning else None)
     planned = _as_table(database, upload, options)
     if planned:
         _check_is_of(sample, planned, unattended)
-        with database.writing(by) as db:
-            _supersede_its_beginning(db, arrival_id, sample.id)
         storing.run(database, by, upload, options)
     elif is_wafer and unattended:
         raise BadInput(f"{sample.code} is a wafer, and the name does not say which spot this is.")
+    elif unattended and (heading := _foreign_heading(upload)):
+        raise BadInput(
+            f"Its first column is “{heading[:40]}”, so it may not be a diffraction scan."
+        )
     with database.writing(by) as db:
         added: Json = {"sample_id": sample.id}
+        _supersede_its_beginning(db, arrival_id, sample.id)
         if not planned:
-            _supersede_its_beginning(db, _waiting(db, arrival_id).id, sample.id)
+            _waiting(db, arrival_id)
             said = FitOptions(instrument=arrival.created_by, axis=to.axis, wavelength=to.wavelength)
             scan = patterns.File(upload.name, upload.content)
             added["measurement_id"] = patterns.attach(db, sample.id, scan, said).id
@@ -137,6 +149,17 @@ def _as_table(database: Database, upload: Upload, options: Options) -> Plan | No
     return planned if planned.reading.sheet.recognised else None
 
 
+def _foreign_heading(upload: Upload) -> str:
+    """A sender's remembered axis must not turn any two columns of numbers into a pattern."""
+    if read_scan(upload.name, upload.content).axis:
+        return ""
+    for above, row in pairwise(read_table(upload.content).rows):
+        if is_number(row.cells[0]) and not is_number(above.cells[0]):
+            is_heading = len(above.cells) > 1 and not names_position(" ".join(above.cells))
+            return above.cells[0] if is_heading else ""
+    return ""
+
+
 def _check_is_of(sample: Sample, planned: Plan, unattended: bool) -> None:
     """Refuse a table that needs a person to look at it."""
     planned.reading.require_samples()
@@ -151,27 +174,21 @@ def _check_is_of(sample: Sample, planned: Plan, unattended: bool) -> None:
         raise BadInput(f"It is not about {sample.code} alone. Preview it as a table.")
 
 
-def _supersede_its_beginning(db: Session, arrival_id: int, sample_id: int | None = None) -> None:
-    """A slow scan can pause for long enough to be sent while it is still being written.
-
-    The shorter file gives way if it is still waiting, or went to the sample that this one goes to.
-    """
-    arrival = get(db, Arrival, arrival_id)
+def _beginning_of(db: Session, arrival: Arrival) -> Arrival | None:
+    """A slow scan can pause for long enough to be sent while it is still being written."""
     earlier = select(Arrival).filter_by(path=arrival.path, created_by=arrival.created_by)
     earlier = earlier.where(Arrival.id < arrival.id, Arrival.status.in_(["waiting", "attached"]))
     last = db.scalar(earlier.order_by(Arrival.id.desc()).limit(1))
-    if last is None or not arrival.file.content.startswith(last.file.content):
-        return
-    if last.status == "attached":
-        if sample_id is None or last.sample_id != sample_id:
-            return
+    return last if last and arrival.file.content.startswith(last.file.content) else None
+
+
+def _supersede_its_beginning(db: Session, arrival_id: int, sample_id: int | None = None) -> None:
+    """The shorter file gives way if it still waits, or went to the sample that this one goes to."""
+    last = _beginning_of(db, get(db, Arrival, arrival_id))
+    if last and (last.status == "waiting" or (sample_id and last.sample_id == sample_id)):
         if last.measurement_id:
             measurements.archive(db, last.measurement_id, True)
-        elif get(db, Import, last.import_id or 0).counts["new_samples"]:
-            return  # a map's spots stay, and the longer file adds the rest
-        else:
-            undoing.undo(db, last.import_id or 0)
-    _settle(db, last, "superseded", "A longer version of it came later.", {})
+        _settle(db, last, "superseded", "A longer version of it came later.", {})
 
 
 def _waiting(db: Session, arrival_id: int) -> Arrival:

@@ -76,7 +76,7 @@ async def _sent(request: Request, lab: Lab, fields: Form) -> Sent:
     form, file = fields.parse(ImportForm), (await request.form()).get("file")
     if isinstance(file, UploadFile) and file.filename:
         await file.seek(0)
-        return Sent(Upload(file.filename, await file.read()), form)
+        return Sent(await run_in_threadpool(Upload.read, file.filename, file.file), form)
 
     def kept() -> Upload:
         with lab.reading() as db:

@@ -7,9 +7,9 @@ import segno
 from fastapi import Query, Request, Response
 
 from app.errors import NotFound
-from app.lab import finding
+from app.lab import finding, recommendations
 from app.lab.tables.base import get, now
-from app.lab.tables.campaigns import Campaign, Recommendation
+from app.lab.tables.campaigns import Campaign
 from app.lab.tables.chambers import Chamber
 from app.web.access import base_url
 from app.web.rendering import page
@@ -38,7 +38,7 @@ def labels(
 
 @router.get("/recommendations/{pick_id:int}/run-sheet")
 def run_sheet(request: Request, db: Reading, pick_id: int) -> Response:
-    pick = get(db, Recommendation, pick_id)
+    pick = recommendations.settable(db, pick_id)
     if not pick.guns or not pick.chamber_id:
         raise NotFound("This pick is a composition. Turn it into a recipe to print a run sheet.")
     return page(

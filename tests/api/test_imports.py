@@ -64,6 +64,12 @@ def test_an_import_its_repeat_its_export_and_its_undo(lab):
     assert lab.get("/samples")["total"] == lab.get("/imports", undone=False)["total"] == 0
 
 
+def test_an_oversized_file_is_not_kept(lab):
+    for path in ("/imports/jobs", "/inbox"):
+        assert "at most 50 MB" in lab.refused(path, **sent(bytes(50_000_001)))[1]
+    lab.call("GET", "/files/1", expect=404)
+
+
 def test_an_import_as_a_job(lab):
     job = lab.post("/imports/jobs", **sent(b"name,thickness (nm)\nA,80"))
     assert "<progress" in lab.html(f"/imports/jobs/{job['id']}")
@@ -106,7 +112,12 @@ def test_a_row_that_names_its_pick_settles_it(lab):
         with lab.database.reading() as db:
             return db.get(Recommendation, pick_id).status
 
-    stored = lab.post("/imports", **sent(b"name,recommendation_id\nA,%d" % pick_id))
-    assert status() == "done"
+    table = b"name,recommendation_id\nA,%d" % pick_id
+    lab.post("/samples", {"name": "A"})
+    stored = lab.post("/imports", **sent(table))
+    assert (status(), stored["counts"]["new_samples"]) == ("done", 1)
+    assert lab.post("/imports", **sent(table + b"\n"))["counts"]["new_samples"] == 0
     lab.post(f"/imports/{stored['id']}/undo")
     assert status() == "superseded"
+    lab.post("/samples", {"name": "A", "recommendation_id": pick_id, "failed": True})
+    assert lab.post("/imports", **sent(table))["counts"]["new_samples"] == 1

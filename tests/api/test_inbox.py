@@ -59,7 +59,13 @@ def test_an_axis_given_once_serves_the_senders_later_scans(lab, send):
     waiting = send("AL-000001.xy", halo(b""))
     assert waiting["status"] == "waiting"
     lab.submit(f"/inbox/{waiting['id']}/attach", {"sample_id": "First", "axis": "q"})
+    assert lab.post(f"/inbox/{waiting['id']}/attach", {"sample_id": 1})["status"] == "attached"
     assert send("AL-000002.xy", halo(b""))["status"] == "attached"
+    for name, heading in (
+        ("RT.csv", b"Temperature (K),Susceptibility\n"),
+        ("a.xy", b"Phi,Counts\n"),
+    ):
+        assert send(f"AL-000002 {name}", halo(heading))["status"] == "waiting"
     assert [lab.get(f"/samples/{n}")["label"] for n in (1, 2)] == ["glass", "glass"]
 
 

@@ -170,7 +170,7 @@ def test_an_undo_asks_before_it_archives_later_work(lab):
 
 def test_the_same_amounts_in_the_other_unit_are_refused(lab):
     lab.bring("name,Ti,Sb\nA,48,52", unit="at_percent")
-    with pytest.raises(BadInput, match=r"these amounts in at\.%"):
+    with pytest.raises(BadInput, match=r"these numbers in at\.%"):
         lab.bring("name,Ti,Sb\nA,48,52", unit="wt_percent")
 
 
@@ -262,6 +262,77 @@ def test_an_export_rebuilds_the_lab_and_adds_nothing_to_its_own(lab, other_lab, 
         return [[c for c in line.split(b",") if b"AL-" not in c] for line in table.splitlines()]
 
     assert without_codes(other_lab.export()) == without_codes(lab.export())
+
+
+@on_both_databases
+def test_a_corrected_value_is_asked_about_and_never_just_averaged(lab):
+    first = lab.bring("name,Ti at%,Sb at%,thickness (nm)\nA,84,16,100")
+    corrected = "name,Ti at%,Sb at%,thickness (nm),failed\nA,48,52,1000,yes"
+    with pytest.raises(BadInput, match="Do they replace them"):
+        lab.bring(corrected, "log v2.csv")
+
+    def values():
+        film = lab.samples()["A"]
+        return film.at_percent["Ti"], film.properties["thickness"]["value"], film.failed
+
+    replacing = lab.bring(corrected, changed_values="replace")
+    assert values() == (48, 1000, True)
+    with pytest.raises(Conflict, match="Undo that one first"):
+        lab.do(undoing.undo, first.id, True)
+    lab.do(undoing.undo, replacing.id)
+    assert values() == (84, 100, False)
+    lab.bring(corrected, changed_values="add")
+    assert values()[:2] == (66, 550)
+
+
+def test_the_same_value_in_another_unit_is_refused(lab):
+    lab.bring("name,shc ((ħ/2e)/(Ω cm))\nA,1550")
+    with pytest.raises(BadInput, match="these numbers in"):
+        lab.bring("name,shc ((ħ/e)/(Ω cm))\nA,1550")
+
+
+def test_measured_values_do_not_land_on_a_computed_namesake(lab):
+    lab.bring("name,process,sha\nTa50 Zr50,computed,0.1")
+    with pytest.raises(BadInput, match="with the process computed"):
+        lab.bring("name,thickness (nm)\nTa50 Zr50,80")
+    assert lab.bring("code,thickness (nm)\nAL-000001,80").counts["extended_samples"] == 1
+
+
+@pytest.mark.parametrize("dates", [("2024-01-01", "2024-02-01", "2024-03-01"), ("", "", "")])
+def test_a_target_that_comes_back_is_the_one_mounted(lab, dates):
+    lab.bring("name,date,G1 power,G1 target\nA,{},50,Ti\nB,{},9,Bi\nC,{},60,Ti".format(*dates))
+    [gun] = lab.do(chambers.every)[0].guns
+    assert [list(target.at_percent) for target in gun.targets] == [["Ti"], ["Bi"], ["Ti"]]
+    assert not any(run.flags for run in lab.samples().values())
+
+
+def test_undoing_a_wafer_retrains_on_its_later_spots(lab):
+    stored = lab.bring("name,notes\nW,a wafer")
+    lab.bring("x,y,FWHM (1/Å)\n0,0,0.62", sample="W")
+    trained = lab.do(revisions.latest, ["glass:sputtering"])
+    lab.do(undoing.undo, stored.id, True)
+    assert lab.do(revisions.latest, ["glass:sputtering"]) > trained
+
+
+def test_odd_names_and_entries_survive_an_export(lab, other_lab):
+    units = {"Tc": "K", "ratio": "", "Hc": "MV", "Coercive Field": "mT"}
+    for name, unit in units.items():
+        lab.do(properties.define, properties.PropertyIn(name=name, unit=unit))
+    values = [{"kind": "property", "name": name, "value": 2} for name in units]
+    fractions = {"kind": "composition", "at_percent": {"Sb": 0.53, "Ti": 0.47}}
+    lab.do(samples.add, SampleIn(name="A", tags=["a;b"], measurements=[*values, fractions]))
+    other_lab.bring(lab.export(), new_properties=True)
+    assert other_lab.export() == lab.export()
+
+
+def test_exported_spots_bring_their_wafer(lab, other_lab):
+    lab.do(samples.add, SampleIn(name="W", failed=True))
+    lab.bring("x,y,FWHM (1/Å)\n0,0,0.62\n3,0,0.1", sample="W")
+    other_lab.bring(lab.do(exports.file, finding.SampleFilter(spots=True, label="glass"), "csv"))
+    assert [(s.name, s.failed) for s in other_lab.samples().values()] == [
+        ("W", True),
+        ("W (0, 0)", False),
+    ]
 
 
 WORDS = ["A", "b", "007", "AL-000001", "=x"]

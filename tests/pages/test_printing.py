@@ -41,3 +41,5 @@ def test_a_run_sheet_has_the_recipe_and_the_chambers_own_steps(lab):
     assert qr_codes(page) == [
         qr_of(f"http://testserver/samples/new?recommendation_id={pick['id']}")
     ]
+    lab.post("/guns/1/targets", {"target": "Bi", "power_w": {"min": 5, "max": 20}})
+    assert lab.http.get(f"/recommendations/{pick['id']}/run-sheet").status_code == 409

@@ -41,13 +41,13 @@ class Column:
     unit: str = ""
     hint: str = field(default="", compare=False)  # a technique, or a gun's supply
 
-    def heading(self, known: "Known") -> str:
-        """The plainest heading that is read back as this column."""
+    def heading(self, *labs: "Known") -> str:
+        """The plainest heading that each of these labs reads back as this column."""
         if self.role == "ignore":
             return "ignore"
         name = "" if self.role == "property" else FIELDS[self.role].heading
         plain = f"{self.of} {name}".strip() + (f" ({self.unit})" if self.unit else "")
-        if recognise(plain, known) == self:
+        if all(recognise(plain, known) == self for known in labs):
             return plain
         if FIELDS[self.role].part == "gun":
             return f"gun: {self.of} {name} [{self.unit}]"
@@ -166,22 +166,27 @@ def _property(text: str, known: Known) -> Column | None:
     for label, unit in readings:
         name = _UNCERTAINTY.sub("", label)
         role = "property" if name == label else "uncertainty"
-        column = _as_defined(role, name, unit, known)
         in_brackets = bracketed is not None and label == bracketed[1]
+        if unit.islower() and not in_brackets and UNITS.get(unit, "").lower() == unit:
+            unit = UNITS[unit]  # as in coercivity_mt
+        column = _as_defined(role, name if len(name) <= 3 else name.lower(), unit, known)
         is_unit = in_brackets or squashed(unit) in UNITS
         if column.of in known.properties:
             if is_unit or not unit or column.unit == known.properties[column.of]:
                 return column
-        elif unit and is_unit and not species(name) and not _DERIVED.match(name):
-            new = new or column
+        elif unit and is_unit and not _DERIVED.match(name):
+            # Tc (K) is a temperature, while Si(Net) is a count that belongs to an analysis.
+            is_physical = "%" not in UNITS.get(squashed(unit), "%")
+            new = new or (column if is_physical or not species(name) else None)
     return new
 
 
 def _as_defined(role: str, name: str, unit: str, known: Known) -> Column:
     """Spell a property and its unit as the lab does."""
     alike = (defined for defined in known.properties if squashed(defined) == squashed(name))
-    name = name if name in known.properties else next(alike, name.strip().lower())
-    if unit and squashed(unit) == squashed(known.properties.get(name, "")):
-        return Column(role, name, known.properties.get(name, ""))
-    usual = UNITS.get(squashed(unit), "")
-    return Column(role, name, usual if usual.lower() == unit.lower() else unit.strip())
+    name = name if name in known.properties else next(alike, name.strip())
+    defined = known.properties.get(name, "")
+    swaps_milli_and_mega = {unit[:1], defined[:1]} == {"m", "M"} and unit[1:] == defined[1:]
+    if unit and squashed(unit) == squashed(defined) and not swaps_milli_and_mega:
+        return Column(role, name, defined)
+    return Column(role, name, unit.strip())

@@ -15,6 +15,7 @@ _NAMED = (
     re.compile(r"(?P<month>[a-z]{3,9})\W*(?P<day>\d{1,2})(?:st|nd|rd|th)?\W+(?P<year>\d{4})"),
 )
 _SERIAL = re.compile(r"[3-5]\d{4}(?:\.\d+)?")  # a spreadsheet's day count, 1982 to 2064
+_NOON = time(12)  # for a bare date, so that it stays that day in nearby time zones
 _SERIAL_ZERO = date(1899, 12, 30)
 
 
@@ -43,15 +44,18 @@ def moment(cell: str, day_first: bool) -> str:
 
 def _moment(cell: str, day_first: bool) -> datetime:
     if _SERIAL.fullmatch(cell):
+        if float(cell).is_integer():
+            return datetime.combine(_SERIAL_ZERO + timedelta(days=float(cell)), _NOON)
         return datetime.combine(_SERIAL_ZERO, time()) + timedelta(
             seconds=round(float(cell) * 86400)
         )
     clock = _CLOCK.search(cell)
     day = _day(cell[: clock.start() if clock else None].lower(), day_first)
     if day is None:
-        return datetime.fromisoformat(cell)
+        written = datetime.fromisoformat(cell)
+        return written if ":" in cell or "T" in cell else datetime.combine(written, _NOON)
     if not clock:
-        return datetime.combine(day, time())
+        return datetime.combine(day, _NOON)
     hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "p") if clock[4] else int(clock[1])
     return datetime.combine(day, time(hour, int(clock[2]), int(clock[3] or 0)))
 

@@ -50,7 +50,9 @@ def _row_drafts(values: Values) -> list[Draft]:
         if nominal:
             draft.body["nominal_at_percent"] = nominal
         if tags := draft.body.get("tags"):
-            draft.body["tags"] = list(filter(None, map(str.strip, re.split("[,;]", tags))))
+            draft.body["tags"] = list(
+                filter(None, map(str.strip, re.split("," if draft.code else "[,;]", tags)))
+            )
     for draft, run, guns in zip(rows, values.part("run"), _guns(values), strict=True):
         draft.chamber = run.pop("chamber", None)
         draft.targets = {gun: on.pop("target") for gun, on in guns.items() if "target" in on}

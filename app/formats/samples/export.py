@@ -23,15 +23,21 @@ _STORED_UNIT = {role: next(iter(spec.units), "") for role, spec in FIELDS.items(
 
 
 def table(
-    samples: Iterable[Draft], known: Known, angle_units: Mapping[tuple[str, str], str]
+    samples: Iterable[Draft],
+    known: Known,
+    angle_units: Mapping[tuple[str, str], str],
+    built_in: Mapping[str, str] | None = None,
 ) -> list[list[Cell]]:
     """The header and the rows. `angle_units` is keyed by chamber and gun."""
     rows = [row for sample in samples for row in _rows(sample, known, angle_units)]
+    stranger = Known(built_in or {})  # an empty lab must be able to read it too
     used = {("code", "", ""), ("name", "", "")}.union(*rows)
     if ("x_mm", "", "mm") in used:  # without it, the table would be read as one wafer's map
         used.add(("wafer", "", ""))
     keys = sorted(used, key=_order)
-    header: list[Cell] = [_SUMMARIES.get(key[0]) or Column(*key).heading(known) for key in keys]
+    header: list[Cell] = [
+        _SUMMARIES.get(key[0]) or Column(*key).heading(known, stranger) for key in keys
+    ]
     return [header, *([row.get(key) for key in keys] for row in rows)]
 
 

@@ -27,6 +27,9 @@ class Options(BaseModel):
     day_first: bool | None = Field(None, description="Whether 01/02/2024 is in February.")
     wavelength: float | None = Field(None, ge=0.05, le=5, description="In Å, for degrees of 2θ.")
     group_points: bool | None = Field(None, description="Whether S_1 and S_2 are points of S.")
+    changed_values: Literal["replace", "add"] | None = Field(
+        None, description="For values that differ from those imported before."
+    )
     sample: Line | None = Field(None, description="The sample or wafer that the whole file is of.")
     chamber: Line | None = Field(None, description="The runs' chamber. A new name sets one up.")
     sheet: Line | None = None

@@ -27,10 +27,11 @@ def shares(values: Values, places: list[int], unit: str | None) -> list[Share]:
             share = _completed(share, row.number, problems)
         rows.append(share)
     totals = [sum(share.values()) for share in rows if share]
-    if totals and max(totals) < 1.5 and median(totals) > 0.8:
+    is_export = sheet.place("code") is not None  # which holds what was entered, as it was
+    if totals and not is_export and max(totals) < 1.5 and median(totals) > 0.8:
         problems.note("The amounts add up to 1, so they are read as fractions.")
         rows = [{name: round(100 * x, 10) for name, x in share.items()} for share in rows]
-    if len(totals) > 2 and median(totals) > _MOST_TOTAL:
+    if len(totals) > 2 and not is_export and median(totals) > _MOST_TOTAL:
         problems.error(
             f"The amounts in a row add up to about {median(totals):.0f}, so they are not a "
             "film's percentages. Correct the columns' mapping, or export the compositions."

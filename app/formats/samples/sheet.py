@@ -21,6 +21,7 @@ _STATISTIC = re.compile(
     r"|(grand |sub)?totals?|sum|statistics?|no\. of data.*)[.:]?",
     re.IGNORECASE,
 )
+_MAY_BE_A_NAME = re.compile("max|min|sd|sigma", re.IGNORECASE)  # as statistics, these come in sets
 _RULE = re.compile(r"[-=_*:]{3,}")
 _WEAK_NAMES = ("run", "id")
 
@@ -161,7 +162,7 @@ def _in_context(sheet: Sheet, at: int) -> Column:
         and sheet.place("chamber") is None
     ):
         return Column()
-    if role in ("property", "duration_min") and filled and not any(map(is_number, filled)):
+    if role in ("property", "duration_min") and filled and not re.search(r"\d", "".join(filled)):
         return Column()
     return column
 
@@ -196,7 +197,7 @@ def data_only(sheet: Sheet, problems: Problems) -> Sheet:
     """Drop statistics, comments, rules and repeats of the header."""
     header = sheet.table.rows[len(sheet.titles)].cells
     name_at = sheet.place("name") or 0
-    rows, statistics, remarks = [], [], []
+    rows, statistics, remarks, label = [], [], [], ""
     for row in sheet.rows:
         cells = row.cells
         first = cells[0] or next(filter(None, cells))
@@ -207,6 +208,7 @@ def data_only(sheet: Sheet, problems: Problems) -> Sheet:
             continue
         if (is_statistic(first) or is_statistic(name)) and not CODE.match(first):
             statistics.append(row.number)
+            label = name or first
         elif len(cells) == 1 < len(header) and not is_number(first):
             remarks.append(row.number)
         elif sheet.table.is_spaced and len(cells) != len(sheet.headings):
@@ -223,6 +225,9 @@ def data_only(sheet: Sheet, problems: Problems) -> Sheet:
             )
         else:
             rows.append(row)
+    if len(statistics) == 1 and sheet.place("name") is not None and _MAY_BE_A_NAME.fullmatch(label):
+        message = f"“{label}” may be a sample or a statistic. Rename the sample, or remove the row."
+        problems.error(message, statistics.pop())
     problems.skipped(statistics, "statistics")
     problems.skipped(remarks, "text with no values beside it")
     return replace(sheet, rows=rows)

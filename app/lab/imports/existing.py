@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Row, select
 from sqlalchemy.orm import Session
@@ -14,7 +14,7 @@ from app.lab.finding import id_in
 from app.lab.tables.base import Json
 from app.lab.tables.bookkeeping import Change
 from app.lab.tables.imports import Import
-from app.lab.tables.samples import Deposition, Measurement, Sample, code
+from app.lab.tables.samples import Deposition, Measurement, Sample, StoredFile, code
 from app.lab.wafers.spots import nearest_spots
 
 Found = Row[*tuple[Any, ...]]
@@ -23,8 +23,18 @@ _STANDING = select(Import.id).filter_by(state="live")
 # What someone archived after importing it is not brought back by importing it again.
 _COUNTS = (Sample.state == "live") | Sample.import_id.in_(_STANDING)
 _FIELDS = (
-    "id name state version process nominal_at_percent notes tags parent_id x_mm y_mm import_id"
+    "id name state version process nominal_at_percent notes tags failed excluded "
+    "parent_id x_mm y_mm import_id recommendation_id"
 )
+_MEASUREMENT_FIELDS = "id sample_id state kind name entry result import_id"
+
+
+class Held(NamedTuple):
+    """A measurement that a sample has, with its gist now and before any correction."""
+
+    row: Found
+    gist: Hashable
+    earlier_gists: list[Hashable]
 
 
 class Existing:
@@ -94,21 +104,31 @@ class Existing:
             raise BadInput(f"“{name}” does not tell which sample is meant: {codes}. Give its code.")
         return named[0] if named else None
 
-    def readings(self, sample_ids: Sequence[int]) -> dict[int, Counter[Hashable]]:
-        """Each sample's measurements, as they are and as they were before any correction."""
+    def following(self, pick_id: float, draft: Draft) -> Found | None:
+        """A pick's own sample of this name. A failed try at it does not take the next one's row."""
+        failed = draft.body.get("failed", False)
+        for sample in self._by_name.get(draft.body.get("name", "").casefold(), ()):
+            marked_since = sample.import_id and sample.version > 1
+            if sample.recommendation_id == pick_id and (sample.failed == failed or marked_since):
+                return sample
+        return None
+
+    def readings(self, sample_ids: Sequence[int]) -> dict[int, list[Held]]:
         corrected: dict[int, list[Json]] = defaultdict(list)
         for measurement_id, before in self._earlier_values("measurements"):
             corrected[measurement_id] += filter(None, [before.get("entry")])
-        held: dict[int, Counter[Hashable]] = defaultdict(Counter)
-        query = select(
-            Measurement.id, Measurement.sample_id, Measurement.entry, Measurement.result
-        ).where((Measurement.state == "live") | Measurement.import_id.in_(_STANDING))
+        held: dict[int, list[Held]] = defaultdict(list)
+        columns = (getattr(Measurement, name) for name in _MEASUREMENT_FIELDS.split())
+        query = select(*columns, StoredFile.name.label("file_name")).outerjoin(
+            StoredFile, Measurement.file_id == StoredFile.id
+        )
+        query = query.where((Measurement.state == "live") | Measurement.import_id.in_(_STANDING))
         for ids in summary.chunks(sample_ids):
-            for at, sample_id, entry, result in self._db.execute(
-                query.where(Measurement.sample_id.in_(ids))
-            ):
-                in_q = entry | result if entry["kind"] == "diffraction" else entry
-                held[sample_id].update({gist(one) for one in (in_q, *corrected.get(at, ()))})
+            for row in self._db.execute(query.where(Measurement.sample_id.in_(ids))):
+                if "from_spots" not in row.result:  # modelled ones give way by themselves
+                    now = gist(row.entry | row.result if row.kind == "diffraction" else row.entry)
+                    before = [gist(entry) for entry in corrected.get(row.id, ())]
+                    held[row.sample_id].append(Held(row, now, before))
         return held
 
     def _earlier_values(self, table: str) -> Iterable[Any]:
@@ -121,12 +141,11 @@ def coded_id(text: str) -> int | None:
     return sample_id if sample_id and code(sample_id) == text.strip().upper() else None
 
 
-def gist(entry: Json) -> tuple[bool, Hashable]:
-    """Whether it is by weight, and the numbers that were read, to a workbook's precision."""
+def gist(entry: Json) -> Hashable:
+    """The numbers that were read, whatever their unit, to a workbook's precision."""
     if entry["kind"] == "composition":
         points = entry.get("points") or [entry.get("at_percent") or entry["wt_percent"]]
-        amounts = tuple(frozenset((e, round(x, 6)) for e, x in p.items() if x) for p in points)
-        return "wt_percent" in entry or entry.get("unit") == "wt_percent", amounts
+        return tuple(frozenset((e, round(x, 6)) for e, x in p.items() if x) for p in points)
     if entry["kind"] == "property":
-        return False, (entry["name"].casefold(), f"{entry['value']:.12g}")
-    return False, (f"{entry.get('fwhm') or 0:.12g}", entry.get("label"))
+        return entry["name"].casefold(), f"{entry['value']:.12g}"
+    return f"{entry.get('fwhm') or 0:.12g}", entry.get("label")

@@ -1,9 +1,9 @@
 """Fitting a log's gun columns to a chamber, and setting a chamber up from its log."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 from sqlalchemy.orm import Session
@@ -19,6 +19,7 @@ from app.lab.tables.chambers import Chamber, Gun, Target
 from app.science.composition import Composition, parse_formula, worst_difference
 
 FIRST_CHAMBER = "Chamber 1"
+_MOST_STAYS = 500
 _SAME_TARGET_AT_PERCENT = 0.2
 
 
@@ -58,39 +59,49 @@ def default_chamber(
 
 
 def set_up(name: str, runs: Sequence[Draft], columns: Sequence[Column]) -> SetUp:
-    stays: dict[str, dict[str, list[Json]]] = defaultdict(lambda: defaultdict(list))
-    first_used: dict[tuple[str, str], datetime] = {}
-    for draft in sorted(runs, key=lambda run: run.body["deposition"].get("deposited_at", "")):
-        run = draft.body["deposition"]
-        for label, setting in run["guns"].items():
+    settings: dict[str, dict[str, list[Json]]] = defaultdict(lambda: defaultdict(list))
+    stays: dict[str, list[tuple[str, datetime]]] = defaultdict(list)  # each gun's, in turn
+    for moment, draft in sorted(_timed(runs), key=lambda timed: timed[0]):
+        for label, setting in draft.body["deposition"]["guns"].items():
             target = draft.targets.get(label, label)
-            stays[label][target].append(setting)
-            if (label, target) not in first_used:
-                first_used[label, target] = min(_date_of(run) or now(), now())
+            settings[label][target].append(setting)
+            if not stays[label] or stays[label][-1][0] != target:
+                stays[label].append((target, min(moment, now())))
+    if sum(map(len, stays.values())) > _MOST_STAYS:
+        raise BadInput(f"The log changes targets over {_MOST_STAYS} times. Is it in order of date?")
     angles = {
-        label: [one["angle"] for stay in by_target.values() for one in stay if "angle" in one]
-        for label, by_target in stays.items()
+        label: [one["angle"] for used in by_target.values() for one in used if "angle" in one]
+        for label, by_target in settings.items()
     }
     usual_angle = Counter(angle for seen in angles.values() for angle in seen).most_common(1)
     guns: list[Json] = []
     changes = []
     for power in (column for column in columns if column.role == "power_w" and column.of in stays):
         label = power.of
-        first, *later = (_target(label, *stay) for stay in stays[label].items())
-        gun = {"name": label, "supply": power.hint or "dc", **first}
+        targets = {name: _target(label, name, used) for name, used in settings[label].items()}
+        (first, _), *later = stays[label]
+        gun = {"name": label, "supply": power.hint or "dc", **targets[first]}
         if seen := angles[label]:
             aimed = min(max(usual_angle[0][0], min(seen)), max(seen))
             gun["angle"] = _range(seen) | {
                 "aimed": aimed,
                 "unit": _angle_unit(columns, label) or "deg",
             }
-        for change in later:
-            mounted_at = first_used[label, change["target"]]
-            changes.append((len(guns), TargetChange(**change, mounted_at=mounted_at)))
+        for target, mounted_at in later:
+            changes.append((len(guns), TargetChange(**targets[target], mounted_at=mounted_at)))
         guns.append(gun)
     return SetUp(
         ChamberIn.model_validate({"name": name, "guns": guns, "limits_confirmed": False}), changes
     )
+
+
+def _timed(runs: Sequence[Draft]) -> Iterator[tuple[datetime, Draft]]:
+    """For the order of target changes alone, an undated run comes just after the row above it."""
+    dates, tick = [_date_of(draft.body["deposition"]) for draft in runs], timedelta(seconds=1)
+    moment = min(filter(None, dates), default=now()) - tick * (len(runs) + 1)
+    for date, draft in zip(dates, runs, strict=True):
+        moment = date or moment + tick
+        yield moment, draft
 
 
 def _target(label: str, target: str, settings: list[Json]) -> Json:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from pydantic import ValidationError
@@ -16,7 +16,7 @@ from app.lab import chambers, collector, samples, summary
 from app.lab.database import Database
 from app.lab.entries import SampleIn
 from app.lab.imports import hardware, mappings
-from app.lab.imports.existing import Existing
+from app.lab.imports.existing import Existing, Held, coded_id
 from app.lab.imports.extending import extend
 from app.lab.imports.plans import Plan, Step, Upload
 from app.lab.imports.wafers import with_wafers
@@ -38,7 +38,9 @@ def plan(
         earlier = _imports_of(db, upload)
         # Nameless samples are named after their file, and a copy of it must name them the same.
         name = earlier[0].file.name if earlier else upload.name
-        planned = Plan(read_samples(upload.content, name, options, mappings.known(db)), options)
+        planned = Plan(
+            read_samples(upload.content, name, options, mappings.known(db)), options, name
+        )
         planned.repeats = next((one for one in earlier if one.changes["way"] == planned.way), None)
         if not planned.problems.blocking and not planned.repeats:
             _Planner(database, db, planned).run(report)
@@ -109,7 +111,10 @@ class _Planner:
             with self._blaming(step.draft):
                 name = step.draft.body.get("name")
                 count = namesakes[name.casefold()] if name else 1
-                step.found = existing.sample(name, step.draft.code, count)
+                if (pick_id := step.draft.body.get("recommendation_id")) and not step.draft.code:
+                    step.found = existing.following(pick_id, step.draft)
+                else:
+                    step.found = existing.sample(name, step.draft.code, count)
         on_wafer = defaultdict(list)
         for step in self.plan.steps[len(whole) :]:
             on_wafer[id(step.wafer)].append(step)
@@ -124,7 +129,7 @@ class _Planner:
                 for spot, there in zip(spots, found, strict=True):
                     spot.found = there
 
-    def _check(self, step: Step, held: dict[int, Counter[Hashable]]) -> None:
+    def _check(self, step: Step, held: dict[int, list[Held]]) -> None:
         body, found, wafer = dict(step.draft.body), step.found, step.wafer
         if "deposition" in body:
             fitter = self.fitters[(step.draft.chamber or "").casefold()]
@@ -134,11 +139,17 @@ class _Planner:
             if body.get("name", "").startswith(f"{step.draft.wafer} ("):  # perhaps by its code
                 body["name"] = wafer.found.name[:170] + body["name"].removeprefix(step.draft.wafer)
         if known := found or (wafer and wafer.found):
-            body = {"name": known.name, "process": known.process} | body
+            body.setdefault("name", known.name)
+            # Computed samples are named by formula, and so may be films: a name is not enough.
+            is_pointed_at = (
+                wafer or step.draft.code or coded_id(body["name"]) or "recommendation_id" in body
+            )
+            if known.process != "computed" or is_pointed_at:
+                body.setdefault("process", known.process)
         entry = SampleIn.model_validate(body)
         step.checked = samples.check(self.context, entry)
         if found:
-            extend(step, entry, held[found.id], self.problems)
+            extend(self.plan, step, entry, held[found.id])
         if (flags := step.checked.sample["flags"]) and (not found or step.measurements):
             self.flagged += 1
             if self.flagged <= _FLAGS_LISTED:

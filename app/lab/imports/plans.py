@@ -2,9 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass, field
+from typing import BinaryIO
 
+from app.errors import BadInput
 from app.formats.samples.pipeline import Reading
 from app.formats.samples.reading import Draft, Options, Problems
+from app.formats.table import MOST_BYTES
 from app.lab import samples
 from app.lab.imports import hardware
 from app.lab.imports.existing import Found
@@ -17,6 +20,14 @@ from app.lab.tables.imports import Import
 class Upload:
     name: str
     content: bytes
+
+    @classmethod
+    def read(cls, name: str | None, file: BinaryIO) -> "Upload":
+        """Refuses an oversized file before it is held in memory or kept."""
+        content = file.read(MOST_BYTES + 1)
+        if len(content) > MOST_BYTES:
+            raise BadInput(f"A file can have at most {MOST_BYTES // 10**6} MB.", "file")
+        return cls(name or "", content)
 
     @classmethod
     def pasted(cls, text: str) -> "Upload":
@@ -34,6 +45,7 @@ class Step:
     found: Found | None = None  # the sample that is already there
     checked: samples.Checked | None = None
     measurements: list[Json] = field(default_factory=list)  # those that a found sample lacks
+    replaces: list[int] = field(default_factory=list)  # earlier measurements that they correct
     fills: Json = field(default_factory=dict)  # fields that a found sample has empty
     sample_id: int | None = None
 
@@ -42,6 +54,7 @@ class Step:
 class Plan:
     reading: Reading
     options: Options
+    file_name: str
     repeats: Import | None = None  # the import that already read this file in this way
     steps: list[Step] = field(default_factory=list)  # wafers come before their spots
     set_ups: list[tuple[hardware.SetUp, Chamber]] = field(default_factory=list)

@@ -17,6 +17,7 @@ from app.lab.entries import SampleEdit
 from app.lab.imports import mappings
 from app.lab.imports.planning import Report, plan
 from app.lab.imports.plans import Plan, Step, Upload
+from app.lab.imports.undoing import set_state
 from app.lab.tables.base import Json, get, now
 from app.lab.tables.chambers import Chamber, Gun, Target
 from app.lab.tables.imports import Arrival, Import
@@ -108,6 +109,7 @@ def _begin(db: Session, upload: Upload, options: Options, planned: Plan) -> Impo
         ids[f"chamber {rehearsed.id}"] = chamber.id
         for old, new in zip(_targets(rehearsed), _targets(chamber), strict=True):
             ids[f"target {old.id}"] = new.id
+            new.created_at = old.created_at  # undated runs take the targets known at their entry
         stored.changes = stored.changes | {"chambers": [*stored.changes["chambers"], chamber.id]}
     if any(not key.endswith(f" {new_id}") for key, new_id in ids.items()):
         _renumber(planned, ids)
@@ -174,6 +176,8 @@ def _show(db: Session, stored: Import, planned: Plan) -> Import:
         db.connection().execute(update(table).filter_by(import_id=stored.id).values(state="live"))
     for chamber_id in stored.changes["chambers"]:
         db.get_one(Chamber, chamber_id).state = "live"
+    replaced = [old for step in planned.steps for old in step.replaces]
+    set_state(db, replaced, "archived")
     filled = {}
     for step in planned.steps:
         if step.found and step.checked and step.fills:
@@ -193,7 +197,7 @@ def _show(db: Session, stored: Import, planned: Plan) -> Import:
     )
     stored.state = "live"
     _clear_from_inbox(db, stored.file_id, stored.id)
-    stored.changes = stored.changes | {"keys": sorted(keys), "filled": filled}
+    stored.changes = stored.changes | {"keys": sorted(keys), "filled": filled, "replaced": replaced}
     return stored
 
 

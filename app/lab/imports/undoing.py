@@ -6,14 +6,21 @@ from sqlalchemy.orm import Session
 from app.errors import Conflict
 from app.lab import history, recommendations, revisions, samples, summary
 from app.lab.entries import SampleEdit
-from app.lab.tables.base import Json, get
+from app.lab.tables.base import Json, State, get
 from app.lab.tables.campaigns import Campaign
 from app.lab.tables.chambers import Chamber
 from app.lab.tables.imports import Import
 from app.lab.tables.samples import Deposition, Measurement, Sample, code
 from app.lab.wafers import modelling
 
-_EMPTY: Json = {"deposition": None, "nominal_at_percent": None, "notes": "", "tags": []}
+_EMPTY: Json = {
+    "deposition": None,
+    "nominal_at_percent": None,
+    "notes": "",
+    "tags": [],
+    "failed": False,
+    "excluded": False,
+}
 
 
 def page(
@@ -45,19 +52,33 @@ def undo(db: Session, import_id: int, even_later_work: bool = False) -> Import:
     stored = get(db, Import, import_id)
     if stored.state == "archived":
         return stored
+    later = db.scalars(select(Import).where(Import.id > stored.id, Import.state == "live"))
+    own_values = set(
+        db.scalars(select(Measurement.id).filter_by(import_id=stored.id, state="archived"))
+    )
+    if corrector := next(
+        (one for one in later if own_values.intersection(one.changes["replaced"])), None
+    ):
+        raise Conflict(f"Import {corrector.id} replaced some of its values. Undo that one first.")
     worked_on = built_on(db, stored)
     if worked_on and not even_later_work:
         raise Conflict(
             f"{len(worked_on)} of its samples, such as {code(worked_on[0])}, have had later work, "
             "which would be archived with them. Confirm that to undo the import."
         )
-    summary.refresh(db, worked_on, touch_all=True)
+    spots = (
+        select(Sample.id).where(Sample.parent_id.in_(ids)) for ids in summary.chunks(worked_on)
+    )
+    summary.refresh(
+        db, {*worked_on, *(spot for some in spots for spot in db.scalars(some))}, touch_all=True
+    )
     revisions.touch(db, *stored.changes["keys"])
     own = select(Sample.id).filter_by(import_id=stored.id)
     elsewhere = (Measurement.import_id == stored.id) & Measurement.sample_id.not_in(own)
     extended = set(db.scalars(select(Measurement.sample_id).where(elsewhere)))
     db.execute(update(Measurement).where(elsewhere).values(state="archived"))
     db.connection().execute(update(Sample).filter_by(import_id=stored.id).values(state="archived"))
+    set_state(db, stored.changes["replaced"], "live")
     picks = select(Sample.recommendation_id).filter_by(import_id=stored.id).distinct()
     recommendations.settle(db, db.scalars(picks).all())
     for sample_id, (version, *fields) in stored.changes["filled"].items():
@@ -76,6 +97,13 @@ def undo(db: Session, import_id: int, even_later_work: bool = False) -> Import:
             history.set_archived(db, chamber, True)
     history.set_archived(db, stored, True)
     return stored
+
+
+def set_state(db: Session, measurement_ids: list[int], state: State) -> None:
+    """Archive or restore the measurements that an import replaces, with their history."""
+    for ids in summary.chunks(measurement_ids):
+        for measurement in db.scalars(select(Measurement).where(Measurement.id.in_(ids))).all():
+            history.set_archived(db, measurement, state == "archived")
 
 
 def chambers_set_up(db: Session, stored: Import) -> list[Chamber]:

@@ -49,6 +49,7 @@ def stops(source, **options):
         ("thickness error (nm)", ("uncertainty", "thickness", "nm")),
         ("SHC ((ħ/e)/(Ω cm))", ("property", "shc", "(ħ/e)/(Ω cm)")),
         ("coercivity_mt", ("property", "coercivity", "mT")),
+        ("Tc (K)", ("property", "Tc", "K")),
         ("laser power (W)", ("property", "laser power", "W")),
         *((text, ()) for text in ("No.", "rho", "In stats.", "sum_percent", "Si(Net)", "V_beta")),
     ],
@@ -204,6 +205,7 @@ def test_what_is_open_is_asked(table, option):
         ("\nA,50,-1,101", 3, "Ti at%", "negative"),
         ("A,50,n/a,50", 2, None, "Ti is missing"),
         ("A,50,47,5,52,5", 2, None, "6 cells under 4 headings"),
+        ("A,50,50,50\nMax,60,40,60", 3, None, "a sample or a statistic"),
         (",50,50,50", 2, None, "no sample name"),
         ("A,50,50,50\nA,60,50,50", 3, None, "Row 2 has the same name and another deposition"),
     ],
@@ -220,6 +222,17 @@ def test_a_table_aligned_with_spaces_is_read_only_if_every_cell_is_there():
     assert "cannot be told apart" in stops(aligned.replace("50 ", "   "))[0].message
     assert "cannot be told apart" in stops("name Ti at% Sb at%\n007 47.5 52.5")[-1].message
     assert bodies("film thickness (nm)\n80", sample="A", new_properties=True)[0]["name"] == "A"
+
+
+@pytest.mark.parametrize("date", ["2024-02-01", "1 Feb 2024", "45323", "20240201"])
+def test_a_date_with_no_time_is_noon(date):
+    [run] = bodies(f"name,date,Ti (W)\nA,{date},50")
+    assert run["deposition"]["deposited_at"] == "2024-02-01T12:00:00"
+
+
+def test_a_property_whose_every_cell_has_a_unit_or_a_sign_is_not_dropped():
+    assert bodies("name,thickness (nm)\nA,120 nm")[0]["measurements"][0]["value"] == 120
+    assert "not a number" in stops("name,thickness (nm)\nA,<5")[0].message
 
 
 def test_a_date_in_an_impossible_year_is_refused():

@@ -1,7 +1,10 @@
 """The practice lab. Everything in it is simulated, and it has a database of its own.
 
-Each module here fills a part of it with `fill(db)`, in alphabetical order.
+Each module here fills a part of it with `fill(db)`, in alphabetical order. One that is
+named after a kind of campaign can `simulate` its picks, and `measure` a film made for one.
 """
+
+from types import ModuleType
 
 from sqlalchemy.orm import Session
 
@@ -36,4 +39,13 @@ def simulate(db: Session, pick_id: int) -> Sample:
     if not lab_settings.is_practice(db):
         raise Conflict("Only the practice lab simulates results. Start it with --demo.")
     pick = get(db, Recommendation, pick_id)
-    return modules_in(__name__)[get(db, Campaign, pick.campaign_id).kind].simulate(db, pick)
+    sample = _simulator(db, pick).simulate(db, pick)
+    origin = pick.origin_id and _simulator(db, get(db, Recommendation, pick.origin_id))
+    if origin and hasattr(origin, "measure"):
+        origin.measure(db, sample)
+        db.expire(sample)
+    return sample
+
+
+def _simulator(db: Session, pick: Recommendation) -> ModuleType:
+    return modules_in(__name__)[get(db, Campaign, pick.campaign_id).kind]

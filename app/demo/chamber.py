@@ -9,8 +9,8 @@ from sqlalchemy.orm import Session
 from app.lab import chambers, depositions, samples
 from app.lab.chamber_entries import ChamberIn
 from app.lab.entries import SampleIn
-from app.lab.tables.base import Json, now
-from app.lab.tables.campaigns import Recommendation
+from app.lab.tables.base import Json, get, now
+from app.lab.tables.campaigns import Campaign, Recommendation
 from app.lab.tables.samples import Sample
 from app.learning.deposition import logbook
 from app.science.deposition import practice
@@ -50,10 +50,11 @@ def fill(db: Session) -> None:
             }
             for g in lit
         }
-        day = now() - timedelta(days=4 * (RUNS - at))
+        day = now() - timedelta(days=4 * (RUNS - at) + 2)
         run = _run(chamber.id, guns, dialled, day, at, faltering=at == FALTERING_RUN)
         history.append(SampleIn.model_validate(run | {"name": f"S-{at + 1:03d}"}))
-    samples.add_many(db, history)
+    for sample_id in samples.add_many(db, history):
+        _backdate(get(db, Sample, sample_id))
 
 
 def deposit(db: Session, pick: Recommendation) -> Sample:
@@ -64,6 +65,25 @@ def deposit(db: Session, pick: Recommendation) -> Sample:
     run = _run(pick.chamber_id, guns, pick.guns, now(), pick.id + RUNS, duration_min)
     run |= {"name": depositions.next_name(db), "recommendation_id": pick.id}
     return samples.add(db, SampleIn.model_validate(run))
+
+
+def log_guess(
+    db: Session, campaign: Campaign, powers_w: Json, days_ago: int, measured: bool
+) -> None:
+    """A run of this campaign at settings that no model chose."""
+    chamber_id, day = campaign.spec["chamber_id"], now() - timedelta(days=days_ago)
+    dialled = {f"G{TARGETS.index(e) + 1}": {"power_w": w, "angle": 30} for e, w in powers_w.items()}
+    run = _run(chamber_id, logbook.guns_in(db, chamber_id), dialled, day, seed=1000 + days_ago)
+    run |= {"name": depositions.next_name(db), "campaign_id": campaign.id}
+    run |= {} if measured else {"measurements": []}
+    _backdate(samples.add(db, SampleIn.model_validate(run)))
+
+
+def _backdate(sample: Sample) -> None:
+    """As if it had been entered on the day that it was made."""
+    assert sample.deposition and sample.deposition.deposited_at
+    for entered in (sample, *sample.measurements):
+        entered.created_at = sample.deposition.deposited_at
 
 
 def _run(

@@ -3,7 +3,9 @@
 import numpy as np
 from sqlalchemy.orm import Session
 
-from app.lab import chambers, depositions, samples
+from app.demo.chamber import log_guess
+from app.lab import chambers, depositions, measurements, samples
+from app.lab.diffraction import DiffractionIn
 from app.lab.entries import SampleIn
 from app.lab.tables.base import get
 from app.lab.tables.campaigns import Campaign, Recommendation
@@ -21,7 +23,8 @@ BIAS_PER_FRACTION = {"V": -0.2, "Co": 0.1}  # so that the model has something to
 def fill(db: Session) -> None:
     spec = {"kind": "glass", "name": "Co-V-Zr glasses", "elements": "Co V Zr", "batch_size": 4}
     chamber = {"chamber_id": chambers.every(db)[0].id}
-    campaigns.start(db, GlassSpec.model_validate(spec | chamber))
+    campaign = campaigns.start(db, GlassSpec.model_validate(spec | chamber))
+    log_guess(db, campaign, {"Co": 45, "V": 110, "Zr": 90}, days_ago=5, measured=False)
 
 
 def simulated_fwhm(film: Composition, seed: int) -> float:
@@ -45,7 +48,15 @@ def simulate(db: Session, pick: Recommendation) -> Sample:
         "tags": ["simulated"],
         "measurements": [
             {"kind": "composition", "technique": "WDS", "at_percent": film},
-            {"kind": "diffraction", "fwhm": simulated_fwhm(film, pick.id)},
+            _width(film, pick.id),
         ],
     }
     return samples.add(db, SampleIn.model_validate(entry))
+
+
+def measure(db: Session, sample: Sample) -> None:
+    measurements.add(db, sample.id, _width(sample.at_percent or {}, sample.id))
+
+
+def _width(film: Composition, seed: int) -> DiffractionIn:
+    return DiffractionIn.model_validate({"kind": "diffraction", "fwhm": simulated_fwhm(film, seed)})

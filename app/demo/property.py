@@ -4,8 +4,9 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from app.errors import Conflict
-from app.lab import samples
+from app.lab import measurements, samples
 from app.lab.entries import SampleIn
+from app.lab.properties import PropertyValueIn
 from app.lab.tables.base import Json, get
 from app.lab.tables.campaigns import Campaign, Recommendation
 from app.lab.tables.samples import Sample
@@ -42,9 +43,19 @@ def simulate(db: Session, pick: Recommendation) -> Sample:
     return batches.record(db, pick.id, batches.ResultsIn.model_validate(results))
 
 
+def measure(db: Session, sample: Sample) -> None:
+    if sample.at_percent and not foreign_at_percent(sample.at_percent, ELEMENTS):
+        for value in _readings(sample.at_percent):
+            measurements.add(db, sample.id, value)
+
+
+def _readings(film: Composition) -> list[PropertyValueIn]:
+    values = ({"kind": "property", "name": name, "value": v} for name, v in _values(film).items())
+    return [PropertyValueIn.model_validate(value) for value in values]
+
+
 def _computed(film: Composition, campaign_id: int | None = None) -> SampleIn:
-    values = [{"kind": "property", "name": name, "value": v} for name, v in _values(film).items()]
-    sample = {"name": formula(film), "nominal_at_percent": film, "measurements": values}
+    sample = {"name": formula(film), "nominal_at_percent": film, "measurements": _readings(film)}
     return SampleIn.model_validate(
         sample | {"process": "computed", "tags": ["simulated"], "campaign_id": campaign_id}
     )

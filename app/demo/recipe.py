@@ -1,13 +1,20 @@
-"""A recipe campaign in the simulated chamber."""
+"""A recipe campaign in the simulated chamber, after three guesses that missed."""
 
 from sqlalchemy.orm import Session
 
 from app.demo.chamber import deposit as simulate
+from app.demo.chamber import log_guess
 from app.lab import chambers
 from app.learning import campaigns
 from app.learning.kinds.recipe import RecipeSpec
 
 __all__ = ["fill", "simulate"]
+
+GUESSES_W = (
+    {"V": 90, "Zr": 90, "Ta": 90, "Ti": 90, "Nb": 90},
+    {"V": 70, "Zr": 90, "Ta": 110, "Ti": 90, "Nb": 100},
+    {"V": 65, "Zr": 80, "Ta": 120, "Ti": 85, "Nb": 110},
+)
 
 
 def fill(db: Session) -> None:
@@ -19,4 +26,6 @@ def fill(db: Session) -> None:
         "tolerance_at_percent": 2,
         "thickness_nm": 200,
     }
-    campaigns.start(db, RecipeSpec.model_validate(spec))
+    campaign = campaigns.start(db, RecipeSpec.model_validate(spec))
+    for at, powers_w in enumerate(GUESSES_W):
+        log_guess(db, campaign, powers_w, days_ago=len(GUESSES_W) - at, measured=True)

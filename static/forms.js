@@ -78,7 +78,10 @@
     if (!target.dataset.sputters || target.form.querySelector("[name$=points]")?.value) return;
     const lit = [...target.form.querySelectorAll("[data-sputters]:checked")];
     const order = target.form.querySelector("[data-elements]");
-    if (order) order.value = [...new Set(lit.flatMap((box) => box.dataset.sputters.split(" ")))].join(" ");
+    if (!order) return;
+    const sputtered = lit.flatMap((box) => box.dataset.sputters.split(" "));
+    const kept = order.value.split(" ").filter((element) => sputtered.includes(element));
+    order.value = [...new Set([...kept, ...sputtered])].join(" ");
   });
 
   // Repeated rows: data-adds copies its list's <template>, and data-removes takes its own row away.
@@ -100,8 +103,24 @@
     if (first) first.focus();
   });
 
-  document.addEventListener("keydown", ({ key }) => {
+  document.addEventListener("keydown", ({ key, ctrlKey, metaKey, target }) => {
+    if (key === "Enter" && (ctrlKey || metaKey) && target.matches("textarea")) target.form.requestSubmit();
     if (key === "Escape") document.querySelectorAll(".menu[open], .popover[open]").forEach((menu) => (menu.open = false));
+  });
+
+  // Spreadsheet cells pasted into a data-grid fill its boxes rightwards and downwards from there.
+  document.addEventListener("paste", (event) => {
+    const grid = event.target.closest("[data-grid]");
+    const text = event.clipboardData.getData("text").replace(/[\r\n]+$/, "");
+    if (!grid || !/[\t\n]/.test(text)) return;
+    event.preventDefault();
+    const boxes = [...grid.rows].map((row) => [...row.querySelectorAll("input:not([type])")]);
+    const top = boxes.findIndex((row) => row.includes(event.target));
+    const left = boxes[top]?.indexOf(event.target);
+    const lines = text.split(/\r?\n/).map((line) => line.split("\t"));
+    const fits = lines.every((cells, down) => boxes[top + down]?.[left + cells.length - 1]);
+    if (fits) lines.forEach((cells, down) => cells.forEach((cell, across) => (boxes[top + down][left + across].value = cell)));
+    show(grid, fits ? [] : [{ field: event.target.name, message: "The pasted cells do not fit from here. Copy only the values." }]);
   });
 
   // A search keeps its filters in the address, without the blank ones.

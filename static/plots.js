@@ -16,7 +16,7 @@
     const axis = { gridcolor: grid, linecolor: grid, zerolinecolor: grid };
     return {
       layout: {
-        colorway: COLOURS,
+        colorway: dark.matches ? COLOURS.with(0, "#3fa2e0") : COLOURS,
         font: { color: ink, family: getComputedStyle(document.body).fontFamily, size: 13 },
         paper_bgcolor: paper,
         plot_bgcolor: paper,

@@ -1,5 +1,3 @@
-from collections.abc import Iterator
-
 import numpy as np
 from fastapi import Request, Response
 from sqlalchemy.orm import Session
@@ -10,7 +8,6 @@ from app.lab.diffraction_settings import Instrument, ThresholdsIn
 from app.lab.patterns import LabelIn
 from app.lab.tables.base import Json
 from app.lab.tables.samples import Sample
-from app.pages import Section
 from app.science.diffraction.fit import WINDOW, Fit
 from app.science.diffraction.label import label
 from app.science.diffraction.pattern import Array, Pattern
@@ -23,11 +20,6 @@ from app.web.routing import Reading, Writing, new_router
 router = new_router()
 
 _MOST_DRAWN = 3000  # points
-
-
-def sample_sections(db: Session, sample: Sample) -> Iterator[Section]:
-    if sample.process != "computed":
-        yield Section("diffraction/_section.html", choices(db) | latest_pattern(db, sample))
 
 
 def choices(db: Session) -> Json:

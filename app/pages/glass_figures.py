@@ -13,6 +13,7 @@ from app.pages import ternary
 from app.pages.ternary import Scale
 from app.science.composition import Composition, formula
 from app.science.glass.theories import SOLID_SOLUTION_DELTA, SOLID_SOLUTION_OMEGA
+from app.web.display import ordered_like
 
 MOST_SPOTS = 3000  # of each kind; beyond, they would cover the map anyway
 MODELS = {"default": "Default", "paper": "Ren 2018"}
@@ -54,7 +55,10 @@ LAYERS = {
 
 def glass_map(found: Map, layer: str, asked: MapIn, picks: Sequence[Composition] = ()) -> Json:
     scale, values = LAYERS[layer].scale, found.layers[layer]
-    alloys = asked.slice().alloys(np.array(found.points)).compositions()
+    grid = asked.slice().alloys(np.array(found.points)).compositions()
+    alloys = [
+        {element: one[element] for element in ordered_like([*one], found.corners)} for one in grid
+    ]
     links = None
     if asked.process != "sputtering":  # no chamber makes it
         formulas = (formula(alloy, 2).replace(" ", "") for alloy in alloys)

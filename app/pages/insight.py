@@ -1,19 +1,14 @@
 """How far a chamber's model can be trusted, and what it makes of any settings."""
 
-from collections.abc import Iterator
-
 from fastapi import Request, Response
-from sqlalchemy.orm import Session
 
-from app.lab import depositions, revisions
+from app.lab import depositions
 from app.lab.tables.base import get
 from app.lab.tables.chambers import Chamber
-from app.lab.tables.samples import Sample
 from app.learning import versions
 from app.learning.deposition import films
 from app.learning.jobs import insight
 from app.learning.models.chamber import learner
-from app.pages import Section
 from app.pages.insight_figures import figures
 from app.web.access import needs
 from app.web.forms import Form
@@ -52,12 +47,3 @@ def what_if(request: Request, db: Reading, form: Form, chamber_id: int) -> Respo
     known = versions.freshness(db, learner(chamber))
     film = films.predict(chamber, known, form.parse(films.WhatIf, guns={}))
     return page(request, "deposition/_film.html", film=film)
-
-
-def sample_sections(db: Session, sample: Sample) -> Iterator[Section]:
-    if sample.deposition:
-        key = revisions.chamber_key(sample.deposition.chamber_id)
-        version = versions.latest(db, key)
-        for wild in version.scores["wild_runs"] if version else []:
-            if wild["sample_id"] == sample.id:
-                yield Section("deposition/_wild.html", wild)

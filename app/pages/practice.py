@@ -1,6 +1,7 @@
 from fastapi import Request, Response
 
 from app import demo
+from app.pages.run_form import path_after
 from app.web.rendering import redirect
 from app.web.routing import Writing, new_router
 
@@ -9,5 +10,4 @@ router = new_router()
 
 @router.post("/recommendations/{pick_id:int}/simulate")
 def simulate_pick(request: Request, db: Writing, pick_id: int) -> Response:
-    sample = demo.simulate(db, pick_id)
-    return redirect(request, f"/campaigns/{sample.campaign_id}?logged={sample.id}")
+    return redirect(request, path_after(db, demo.simulate(db, pick_id)))

@@ -1,8 +1,9 @@
 """Logging a run or any other sample, and correcting it."""
 
 from fastapi import Request, Response
+from sqlalchemy.orm import Session
 
-from app.lab import campaigns, chambers, depositions, properties, samples
+from app.lab import campaigns, chambers, depositions, finding, properties, recipes, samples
 from app.lab.entries import SampleEdit, SampleIn
 from app.lab.tables.base import Json, get, now
 from app.lab.tables.campaigns import Campaign, Recommendation
@@ -39,7 +40,8 @@ def new_run_form(
 ) -> Response:
     """Filled in from the recommendation, or else from the last run. Chamber 0 means none."""
     pick = get(db, Recommendation, recommendation_id) if recommendation_id else None
-    campaign_id = pick.campaign_id if pick else campaign_id
+    origin = get(db, Recommendation, pick.origin_id) if pick and pick.origin_id else pick
+    campaign_id = origin.campaign_id if origin else campaign_id
     known = chambers.every(db)
     if chamber_id is None and process == "sputtering" and known:
         anywhere = depositions.last_run(db)
@@ -48,7 +50,7 @@ def new_run_form(
     chamber = get(db, Chamber, chamber_id) if chamber_id else None
     last = chamber and depositions.last_run(db, chamber.id)
     run = last.deposition if last else None
-    settings = pick.guns if pick and pick.guns else run.guns if run else {}
+    recipe = pick and pick.guns
     return page(
         request,
         "samples/form.html",
@@ -61,7 +63,10 @@ def new_run_form(
         chambers=known,
         chamber=chamber,
         run=run,
-        settings=settings,
+        settings=recipe or (run.guns if run else {}),
+        remounted=_remounted(chamber, last) if chamber and last and not recipe else [],
+        misfit=pick and recipes.misfit(db, pick),
+        after_wafer=last and finding.spot_counts(db, [last]),
         deposited_at=now(),
         units=properties.units(db),
     )
@@ -72,9 +77,15 @@ def log_run(request: Request, db: Writing, form: Form) -> Response:
     rows = form.data.pop("measurements", [])
     typed_in = [with_points(row) if "points" in row else row for row in rows if _RESULTS & {*row}]
     sample = samples.add(db, form.parse(SampleIn, measurements=typed_in))
-    if sample.recommendation_id and typed_in:
-        return redirect(request, f"/campaigns/{sample.campaign_id}?logged={sample.id}")
-    return redirect(request, f"/samples/{sample.id}")
+    return redirect(request, path_after(db, sample) if typed_in else f"/samples/{sample.id}")
+
+
+def path_after(db: Session, sample: Sample) -> str:
+    """Where a measured pick leads: to its campaign's next step or, if there is none, to itself."""
+    follows = sample.recommendation_id and sample.campaign_id
+    if follows and get(db, Campaign, follows).status == "active":
+        return f"/campaigns/{follows}?logged={sample.id}"
+    return f"/samples/{sample.id}"
 
 
 @router.get("/samples/{sample_id:int}/edit")
@@ -108,3 +119,10 @@ def edit_run(request: Request, db: Writing, form: Form, sample_id: int) -> Respo
         form.data["nominal_at_percent"] = nominal  # reading the formula back would rescale it
     samples.edit(db, sample_id, form.parse(SampleEdit, failed=False, excluded=False, **_CLEARED))
     return redirect(request, f"/samples/{sample_id}")
+
+
+def _remounted(chamber: Chamber, last: Sample) -> list[str]:
+    """Guns whose power in the last run was for another target, and could ruin the present one."""
+    run = last.deposition
+    lit = depositions.lit_guns(chamber, run.guns, run.deposited_at, last.created_at) if run else ()
+    return [gun.name for gun, target, _ in lit if target is not gun.target]

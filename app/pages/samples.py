@@ -1,14 +1,16 @@
 from typing import Annotated
 
 from fastapi import Query, Request, Response
+from sqlalchemy.orm import Session
 
-from app.discovery import modules_in
-from app.lab import chambers, depositions, finding, properties, samples
+from app.lab import chambers, depositions, finding, properties, revisions, samples
 from app.lab.entries import SampleEdit
 from app.lab.tables.base import get
 from app.lab.tables.campaigns import Campaign, Recommendation
 from app.lab.tables.chambers import Chamber
 from app.lab.tables.samples import Sample
+from app.learning import versions
+from app.pages import diffraction
 from app.web.forms import Form
 from app.web.rendering import page, reload
 from app.web.routing import Reading, Writing, new_router
@@ -48,9 +50,9 @@ def sample_page(request: Request, db: Reading, sample_id: int) -> Response:
     sputtered = depositions.elements_sputtered(chamber, made) if chamber else []
     pick = sample.recommendation_id and get(db, Recommendation, sample.recommendation_id)
     origin = pick and pick.origin_id and get(db, Recommendation, pick.origin_id)
-    adders = [
-        m.sample_sections for m in modules_in("app.pages").values() if hasattr(m, "sample_sections")
-    ]
+    picks = [(one, get(db, Campaign, one.campaign_id)) for one in (origin, pick) if one]
+    campaign = get(db, Campaign, sample.campaign_id) if sample.campaign_id else None
+    spot_count = finding.spot_counts(db, [sample]).get(sample.id)
     return page(
         request,
         "samples/sample.html",
@@ -59,11 +61,15 @@ def sample_page(request: Request, db: Reading, sample_id: int) -> Response:
         run=run,
         chamber=chamber,
         lit=list(lit),
-        elements=sputtered or list(sample.at_percent or {}),
-        campaign=sample.campaign_id and get(db, Campaign, sample.campaign_id),
-        picks=[(one, get(db, Campaign, one.campaign_id)) for one in (origin, pick) if one],
+        sputtered=sputtered,
+        campaign=campaign,
+        picks=picks,
+        spot_count=spot_count,
+        awaited=[] if spot_count else _awaited(sample, picks[0][1] if picks else campaign),
+        wild=_wild_reason(db, sample),
+        pattern=diffraction.latest_pattern(db, sample),
         units=properties.units(db),
-        sections=[section for adder in adders for section in adder(db, sample)],
+        **diffraction.choices(db),
         changes=samples.changes(db, sample),
     )
 
@@ -78,3 +84,20 @@ def mark_failed_or_excluded(db: Writing, form: Form, sample_id: int) -> Response
 def archive_sample(db: Writing, sample_id: int, undo: bool = False) -> Response:
     samples.archive(db, sample_id, not undo)
     return reload()
+
+
+def _awaited(sample: Sample, campaign: Campaign | None) -> list[str]:
+    """What is still to be measured, in the order that the page offers it."""
+    if sample.failed or sample.excluded or sample.state != "live":
+        return []
+    has = {"XRD": sample.label, **sample.properties}
+    lacks = [what for what in (campaign.awaits if campaign else []) if not has.get(what)]
+    unmeasured = sample.deposition and sample.composition_source in (None, "nominal")
+    return ["composition", *lacks] if unmeasured else lacks
+
+
+def _wild_reason(db: Session, sample: Sample) -> str | None:
+    run = sample.deposition
+    version = versions.latest(db, revisions.chamber_key(run.chamber_id)) if run else None
+    wild_runs = version.scores["wild_runs"] if version else []
+    return next((wild["reason"] for wild in wild_runs if wild["sample_id"] == sample.id), None)

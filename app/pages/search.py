@@ -1,22 +1,17 @@
 """The pages beside a property campaign's own: maps, the batch, and spin Hall series."""
 
-from collections.abc import Iterator
-
 from fastapi import Request, Response
 from pydantic import Field, ValidationError
-from sqlalchemy.orm import Session
 
 from app import demo
 from app.errors import BadInput, within
 from app.lab import properties, recommendations
 from app.lab.fields import Entry, Id, Line, Name, Number
-from app.lab.tables.samples import Sample
 from app.learning import campaigns, versions
 from app.learning.search import batches
 from app.learning.search.maps import SliceIn, slice_of
 from app.learning.search.series import SeriesIn, binary_series
 from app.learning.search.stored import loaded, property_campaign
-from app.pages import Section
 from app.pages.search_figures import maps, transport
 from app.web.errors import problem_of
 from app.web.forms import Form
@@ -116,16 +111,6 @@ def series_page(request: Request, db: Reading) -> Response:
     except ValueError as error:
         return page(request, "search/series.html", problem=_said(error))
     return page(request, "search/series.html", series=series, figures=transport.figures(series))
-
-
-def sample_sections(db: Session, sample: Sample) -> Iterator[Section]:
-    derived = [
-        (name, held, properties.BUILT_IN[name])
-        for name, held in sample.properties.items()
-        if held.get("derived")
-    ]
-    if derived:
-        yield Section("search/derived.html", {"derived": derived})
 
 
 def _asked(request: Request) -> dict[str, str]:

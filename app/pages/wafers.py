@@ -1,11 +1,9 @@
 from collections import Counter
-from collections.abc import Iterator
 from typing import Annotated
 
 from fastapi import Query, Request, Response
-from sqlalchemy.orm import Session
 
-from app.lab import chambers, finding, samples
+from app.lab import chambers, samples
 from app.lab.entries import SampleIn
 from app.lab.tables.base import LARGEST_ID, get
 from app.lab.tables.samples import Sample
@@ -13,8 +11,8 @@ from app.lab.wafers import modelling, overview, spots
 from app.lab.wafers.overview import PlanIn
 from app.lab.wafers.spots import Layer, Turn
 from app.learning.jobs import wafer_fits
-from app.pages import Section, wafer_figures
 from app.pages import diffraction as diffraction_pages
+from app.pages import wafer_figures
 from app.web.access import needs
 from app.web.forms import Form
 from app.web.pattern_forms import MapForm, WaferPatternsForm
@@ -24,11 +22,6 @@ from app.web.routing import Reading, Writing, new_router
 router = new_router()
 
 _LISTED = 50
-
-
-def sample_sections(db: Session, sample: Sample) -> Iterator[Section]:
-    if count := finding.spot_counts(db, [sample]).get(sample.id):
-        yield Section("wafers/_section.html", {"spots": count})
 
 
 @router.get("/wafers")

@@ -1,6 +1,6 @@
 """Template filters: how values read on a page."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -11,6 +11,16 @@ from pydantic_core import to_json
 from app.lab.tables.base import now
 from app.lab.tables.samples import code
 from app.science.composition import formula
+
+_WORDS = {
+    "angle": "tilt",
+    "at_percent": "at.%",
+    "entry": "",
+    "guns": "gun",
+    "points": "point",
+    "power_w": "power, W",
+    "spec": "",
+}
 
 
 def number(value: float | None, digits: int = 4) -> str:
@@ -41,6 +51,16 @@ def alloy(at_percent: Mapping[str, float] | None, decimals: int = 1) -> Markup:
         return Markup.escape(next(iter(present), "–"))
     parts = (Markup("{}<sub>{:g}</sub>").format(e, round(x, decimals)) for e, x in present.items())
     return Markup('<span class="alloy">{}</span>').format(Markup("<wbr>").join(parts))
+
+
+def ordered_like(elements: Sequence[str], film: Iterable[str] | None) -> list[str]:
+    """Elements in the order that a page has shown the film in, or else the film's own."""
+    shown = [element for element in film or () if element in elements or not elements]
+    return list(dict.fromkeys([*shown, *elements]))
+
+
+def tilt(angle: float | None, unit: str) -> str:
+    return "–" if angle is None else typed(angle) + ("°" if unit == "deg" else f" {unit}")
 
 
 def when(moment: datetime | None, day_only: bool = False) -> Markup:
@@ -78,6 +98,18 @@ def _nested(value: Any) -> str:
     return f"({described(value)})" if isinstance(value, Mapping | list) else described(value)
 
 
+def differences(before: Any, after: Any, path: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """The innermost values that differ, each with the keys that lead to it in plain words."""
+    if isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+        before, after = dict(enumerate(before, 1)), dict(enumerate(after, 1))
+    if isinstance(before, Mapping) and isinstance(after, Mapping):
+        for key in {**before, **after}:
+            words = _WORDS.get(key, str(key).replace("_", " "))
+            yield from differences(before.get(key), after.get(key), f"{path} {words}".strip())
+    elif before != after:
+        yield path, before, after
+
+
 def as_json(value: Any) -> str:
     """JSON for an attribute, NumPy values included. The template escapes it."""
     return to_json(value, inf_nan_mode="null", fallback=lambda x: np.asarray(x).tolist()).decode()
@@ -90,8 +122,11 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "code": code,
     "count_of": count,
     "described": described,
+    "differences": differences,
     "formula": formula,
     "number": number,
+    "ordered_like": ordered_like,
+    "tilt": tilt,
     "typed": typed,
     "when": when,
 }

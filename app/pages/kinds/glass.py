@@ -13,8 +13,13 @@ from app.pages import glass_figures
 
 def form_context(db: Session, spec: GlassSpec | None, query: Mapping[str, str]) -> dict[str, Any]:
     usual = {name: field.default for name, field in GlassSpec.model_fields.items()}
-    start = {"elements": query.get("elements", "").split("-")}
-    return {"values": dict(spec) if spec else usual | start, "chambers": chambers.every(db)}
+    system = query.get("elements", "")
+    start = {"elements": system.split("-"), "process": query.get("process", usual["process"])}
+    return {
+        "values": dict(spec) if spec else usual | start,
+        "suggested_name": system and f"{system} glasses",
+        "chambers": chambers.every(db),
+    }
 
 
 def page_context(db: Session, campaign: Campaign, spec: GlassSpec) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def _distances(tried: list[Attempt], tolerance: float) -> Json:
         ],
         "layout": {
             "xaxis": across | {"dtick": 1 + len(tried) // 15},
-            "yaxis": {"title": {"text": "Distance from the target, at.%"}, "rangemode": "tozero"},
+            "yaxis": {"title": {"text": "Distance, at.%"}, "rangemode": "tozero"},
             "shapes": [band],
         },
     }

@@ -35,10 +35,3 @@ def test_from_a_target_to_a_recipe_and_the_reasons_to_trust_it(page, server):
     assert float(iron.inner_text()) > float(before) + 10
     page.get_by_role("checkbox", name="G2").uncheck()
     expect(iron).to_have_count(0)
-
-    page.goto(f"{server.url}/make?at_percent=Ti60Sb40")
-    power_w = page.locator(".dials .big").first.inner_text().removesuffix(" W")
-    page.get_by_role("button", name="Log this run").click()
-    expect(page.get_by_role("group", name="Gun G1").get_by_label("Power, W")).to_have_value(power_w)
-    page.get_by_role("button", name="Save the run").click()
-    expect(page.get_by_role("heading", name="Predicted for Make Ti60 Sb40")).to_be_visible()

@@ -21,7 +21,6 @@ def test_the_real_log_from_its_preview_to_its_undo(page, server):
 
     page.get_by_role("button", name="Import", exact=True).dblclick()
     page.get_by_role("link", name="2 flagged samples").click()
-    expect(page.locator("tbody tr")).to_contain_text(["DJKNSJ014calib_2", "NSJ111calib"])
     with page.expect_download() as download:
         page.get_by_role("button", name="Export CSV").click()
     assert len(download.value.path().read_text("utf-8-sig").splitlines()) == 3

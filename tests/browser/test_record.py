@@ -3,16 +3,12 @@ import re
 from playwright.sync_api import expect
 
 from tests import chromium, examples
-
-PASSWORD = "argon at three mTorr"
+from tests.browser.steps import PASSWORD, create_the_admin, follow, press
 
 
 def test_from_the_first_link_to_a_corrected_measurement(browser, server):
     with chromium.tab(browser, server, role=None, timezone_id="Asia/Tokyo") as page:
-        page.goto(server.greeting.split()[-1])
-        page.get_by_label("Name").fill("Admin")
-        page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_role("button", name="Save and sign in").click()
+        create_the_admin(page, server)
 
         page.get_by_role("link", name="Chambers", exact=True).click()
         page.get_by_role("button", name="Set up a chamber").click()
@@ -73,3 +69,20 @@ def test_an_open_page_shows_each_result_sent_from_an_instrument(page, server):
     for fwhm in (0.62, 0.31):
         server.post("/samples/1/measurements", {"kind": "diffraction", "fwhm": fwhm})
         expect(page.locator("#sample")).to_contain_text(str(fwhm))
+
+
+def test_a_newcomer_is_invited_and_a_viewer_cannot_write(browser, page, server):
+    page.goto("/")
+    page.get_by_text("More", exact=True).click()
+    follow(page, "People and tokens")
+    page.get_by_label("Their name").fill("Wall screen")
+    page.get_by_label("Their role").select_option("viewer")
+    press(page, "Add")
+    link = page.get_by_label("Copy it now").input_value()
+
+    with chromium.tab(browser, server, role=None) as wall:
+        wall.goto(link)
+        wall.get_by_label("Password").fill(PASSWORD)
+        press(wall, "Save and sign in")
+        expect(wall.get_by_role("button", name="Wall view")).to_be_visible()
+        expect(wall.get_by_role("button", name="Log a run")).to_have_count(0)

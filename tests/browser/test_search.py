@@ -2,9 +2,26 @@ import numpy as np
 from playwright.sync_api import expect
 
 from app.science.practice_transport import ELEMENTS, simulate
+from tests.browser.steps import follow, paste, press
 
 
-def test_from_the_template_through_a_round_to_maps_and_new_bounds(page, server):
+def computed(job):
+    return simulate(np.array([[job["at_percent"].get(e, 0) for e in ELEMENTS]]))
+
+
+def paste_a_round(page, server):
+    press(page, "Take all and export")
+    first = page.get_by_label("shc of").first
+    expect(first).to_be_visible()
+    results = map(computed, server.get("/campaigns/1/batch")["jobs"])
+    cells = "".join(f"{one.shc[0]:.1f}\t{one.conductivity[0]:.0f}\r\n" for one in results)
+    paste(first, "shc\tconductivity\r\n" + cells)
+    expect(page.locator(".problem")).to_contain_text("do not fit")
+    paste(first, cells)
+    press(page, "Save the results")
+
+
+def test_from_the_template_through_three_rounds_to_maps_and_new_bounds(page, server):
     page.goto("/campaigns/new/property")
     page.get_by_role("link", name="spin Hall template").click()
     page.get_by_label("Step, at.%").fill("3")
@@ -20,7 +37,7 @@ def test_from_the_template_through_a_round_to_maps_and_new_bounds(page, server):
     assert len(download.value.path().read_text("utf-8").splitlines()) == 11
     page.get_by_role("radio", name="resistivity").check()
     for job in server.get("/campaigns/1/batch")["jobs"]:
-        result = simulate(np.array([[job["at_percent"].get(e, 0) for e in ELEMENTS]]))
+        result = computed(job)
         page.get_by_label(f"shc of {job['formula']}").fill(f"{result.shc[0] / 2:.1f}")
         resistivity = f"{1e6 / result.conductivity[0]:.2f}".replace(".", ",")
         page.get_by_label(f"conductivity of {job['formula']}").fill(resistivity)
@@ -32,10 +49,16 @@ def test_from_the_template_through_a_round_to_maps_and_new_bounds(page, server):
 
     expect(page.get_by_role("figure", name="Pareto front").locator(".point")).to_have_count(10)
     expect(page.locator(".picks > li").first).to_contain_text("|sha|")
-    page.get_by_role("link", name="Maps").click()
+    for learned in (20, 30):
+        paste_a_round(page, server)
+        expect(page.locator(".freshness")).to_contain_text(f"Learned from {learned} samples")
+
+    follow(page, "Maps")
     page.get_by_label("Two or three of").fill("Ta Zr")
     page.get_by_role("button", name="Draw").click()
-    expect(page.get_by_role("figure", name="|sha| along Ta-Zr").locator(".point")).to_be_visible()
+    expect(
+        page.get_by_role("figure", name="|sha| along Ta-Zr").locator(".point").first
+    ).to_be_visible()
 
     page.goto("/campaigns/1/edit")
     page.get_by_text("Limit the compositions").click()
@@ -44,4 +67,4 @@ def test_from_the_template_through_a_round_to_maps_and_new_bounds(page, server):
     page.get_by_label("Most at.%").fill("0")
     page.get_by_role("button", name="Save the changes").click()
     expect(page.locator(".film").filter(has_not_text="Ta")).to_have_count(10)
-    expect(page.locator(".freshness")).to_contain_text("Learned from 10 samples")
+    expect(page.locator(".freshness")).to_contain_text("Learned from 30 samples")

@@ -1,6 +1,8 @@
 from playwright.sync_api import expect
 
 from tests import wafer_files
+from tests.browser.steps import press
+from tests.needs import shared_data
 
 
 def chosen(name, content):
@@ -10,7 +12,7 @@ def chosen(name, content):
 def test_from_a_zip_to_a_relabelled_spot(page, server):
     wafer = wafer_files.logged_wafer(server)
     page.goto(f"{server.url}/samples/{wafer['id']}")
-    page.get_by_role("link", name="Add a whole wafer").click()
+    page.get_by_role("button", name="Add a whole wafer").click()
     packed = wafer_files.zipped(wafer_files.scans())
     page.get_by_label("Pattern files").set_input_files(chosen("w7.zip", packed))
     page.get_by_label("Position table").set_input_files(chosen("xy.csv", wafer_files.positions()))
@@ -43,3 +45,21 @@ def test_from_a_zip_to_a_relabelled_spot(page, server):
     page.get_by_role("button", name="Save the correction").click()
     expect(page.locator("#pattern")).to_contain_text("Labelled crystalline: Spots on the detector")
     expect(page.get_by_label("To, 1/Å").first).to_have_value("3.1")
+
+
+def test_a_real_wafer_reaches_the_glass_map(page):
+    table = shared_data("glass/wafers/CoVZr-9.csv")
+    page.goto("/wafers")
+    page.get_by_label("Wafer name").fill("CoVZr-9")
+    press(page, "Start the wafer")
+    page.get_by_label("Pattern files").set_input_files(shared_data("glass/patterns/CoVZr-9.zip"))
+    page.get_by_label("Position table").set_input_files(table)
+    page.locator("[name=axis]").select_option("q")
+    press(page, "Upload and fit")
+    expect(page.get_by_text("434 patterns fitted")).to_be_visible(timeout=120_000)
+
+    page.get_by_label("Map, or a few").set_input_files(table)
+    page.locator("[name=unit]").select_option("at_percent")
+    press(page, "Add the compositions")
+    press(page, "Glass prediction")
+    expect(page.locator(".scatterlayer .point")).to_have_count(1326 + 434)

@@ -1,8 +1,9 @@
 """A chamber's hardware as it is entered."""
 
+from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from app.errors import BadInput
 from app.lab.fields import Alloy, Entry, Id, Line, Moment, Name, Number, Positive, Prose
@@ -66,6 +67,12 @@ class GunIn(TargetIn):
 class TargetChange(TargetIn):
     mounted_at: Moment | None = Field(None, description="By default, now.")
     note: Line = ""
+
+    @field_validator("mounted_at", mode="before")
+    @classmethod
+    def _today_is_now(cls, given: object) -> object:
+        """A bare date is its noon, which may be still to come."""
+        return None if given == datetime.now().astimezone().date().isoformat() else given
 
 
 class ChamberIn(Entry):

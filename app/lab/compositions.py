@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from app.errors import BadInput
 from app.lab.fields import Amounts, Elements, Entry
 from app.lab.tables.base import Json
+from app.lab.tables.samples import Grade
 from app.science.composition import Composition, from_wt_percent, normalised
 
 Unit = Literal["at_percent", "wt_percent"]
@@ -17,6 +18,7 @@ Technique = Literal["WDS", "EDS", "XRF", "other", "model"]
 _RANK = {"WDS": 0, "EDS": 1, "XRF": 1, "other": 2, "model": 3}
 _SPELLING = {technique.lower(): technique for technique in _RANK}
 _PLAUSIBLE_TOTAL = (95, 105)
+_USABLE_TOTAL = (85, 115)  # further out, an element is missing or mistyped
 _MUCH_SUBSTRATE_AT_PERCENT = 20
 
 
@@ -73,34 +75,64 @@ def result_of(entry: CompositionIn) -> Json:
     }
 
 
-def best(measurements: Sequence[Mapping[str, Any]]) -> tuple[Composition, str]:
-    """The film by the best technique, and its name. Repeats are averaged, doubtful ones aside."""
+def best(measurements: Sequence[Mapping[str, Any]]) -> tuple[Composition, str, Grade | None]:
+    """The best reading, its technique and its grade. Equally good ones are averaged."""
 
-    def rank(measurement: Mapping[str, Any]) -> tuple[int, bool, bool]:
-        calibrated = "from_spots" in measurement["result"]  # on its own wafer's measured spots
-        return _RANK[measurement["name"]], not calibrated, bool(doubts(measurement))
+    def rank(measurement: Mapping[str, Any]) -> tuple[int, ...]:
+        technique, graded = measurement["name"], grade(measurement)
+        return (
+            graded is None,
+            technique == "model",
+            graded == "biased",
+            bool(doubts(measurement)),
+            _RANK[technique],
+            "from_spots" not in measurement["result"],  # calibrated on its own wafer's spots
+        )
 
     first = min(measurements, key=rank)
     equals = [m for m in measurements if m is first or rank(m) == rank(first)]
-    return _mean([m["result"]["at_percent"] for m in equals]), first["name"]
+    return _mean([m["result"]["at_percent"] for m in equals]), first["name"], grade(first)
+
+
+def grade(measurement: Mapping[str, Any]) -> Grade | None:
+    """How far models can trust a reading. None is not at all."""
+    inherited = measurement["result"].get("spots_grade", "measured")
+    if inherited is None or not _totals(measurement, *_USABLE_TOTAL):
+        return None
+    if measurement["name"] == "model":
+        return "modelled"
+    return "biased" if inherited == "biased" or _saw_substrate(measurement) else "measured"
 
 
 def doubts(measurement: Mapping[str, Any]) -> list[str]:
     """Why a reading is implausible in itself."""
-    entry, result, found = measurement["entry"], measurement["result"], []
+    result, found = measurement["result"], []
     reading = (
         "The reading" if measurement["name"] == "other" else f"The {measurement['name']} reading"
     )
-    low, high = _PLAUSIBLE_TOTAL
-    if not low <= result["total"] <= high:
+    if not _totals(measurement, *_PLAUSIBLE_TOTAL):
         found.append(f"{reading} totals {result['total']:.1f}%.")
-    substrate = result["left_out_at_percent"]
-    if substrate > _MUCH_SUBSTRATE_AT_PERCENT and not entry.get("thin_film_corrected"):
+    if _saw_substrate(measurement):
         found.append(
-            f"{reading} was {substrate:.0f}% substrate and had no "
+            f"{reading} was {result['left_out_at_percent']:.0f}% substrate and had no "
             "thin-film correction. Leaving the substrate out does not remove that bias."
         )
+    if "spots_grade" in result:
+        found.append("The composition is modelled from spots whose readings are flagged.")
+    if found and grade(measurement) is None:
+        found[0] += " No model learns from it."
     return found
+
+
+def _totals(measurement: Mapping[str, Any], low: float, high: float) -> bool:
+    """Shares that sum to about one are fractions."""
+    total = measurement["result"]["total"]
+    return bool(low <= total <= high or low <= 100 * total <= high)
+
+
+def _saw_substrate(measurement: Mapping[str, Any]) -> bool:
+    much = measurement["result"]["left_out_at_percent"] > _MUCH_SUBSTRATE_AT_PERCENT
+    return much and not measurement["entry"].get("thin_film_corrected")
 
 
 def _mean(films: Sequence[Composition]) -> Composition:

@@ -12,6 +12,7 @@ from app.lab import lab_settings
 from app.lab.fields import Amount, Entry, Id, Line, Positive
 from app.lab.tables.base import Json
 from app.science.diffraction.label import (
+    WIDEST_FWHM,
     Label,
     Thresholds,
     correlation_length,
@@ -86,9 +87,10 @@ def result_of(entry: DiffractionIn) -> Json:
 def best(
     measurements: Sequence[Mapping[str, Any]], limits: Thresholds
 ) -> tuple[float | None, Label | None]:
-    """The width and label of the latest measurement that has either."""
+    """The width and label of the latest measurement that has either, slips aside."""
     for measurement in reversed(measurements):
         fwhm, given = measurement["result"]["fwhm"], measurement["entry"].get("label")
+        fwhm = None if doubts(measurement) else fwhm
         if fwhm or given:
             return fwhm, given or label(fwhm, limits)
     return None, None
@@ -98,5 +100,6 @@ def doubts(measurement: Mapping[str, Any]) -> list[str]:
     """Why a measurement is implausible in itself."""
     if measurement["entry"].get("fwhm") == 0:
         return ["A width of zero is taken for a failed fit, and gives no label."]
-    fwhm = measurement["result"]["fwhm"] or 0
-    return [f"A width of {fwhm:g} 1/Å is implausible. Is it in degrees?"] if fwhm > 3 else []
+    if (fwhm := measurement["result"]["fwhm"] or 0) > WIDEST_FWHM:
+        return [f"A width of {fwhm:g} 1/Å is implausible, and gives no label. Is it in degrees?"]
+    return []

@@ -1,7 +1,7 @@
 """The kinds of value that entries are made of, checked the same way for pages, REST and files."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any
 
 from pydantic import (
@@ -15,7 +15,7 @@ from pydantic import (
 
 from app.errors import BadInput
 from app.formats.numbers import decimal_mark, number
-from app.lab.tables.base import LARGEST_ID
+from app.lab.tables.base import LARGEST_ID, now
 from app.science.composition import Composition, parse_formula
 from app.science.elements import symbol
 
@@ -37,13 +37,18 @@ def _typed_number(value: Any) -> Any:
 def _in_utc(moment: datetime) -> datetime:
     if not 1971 <= moment.year <= 2200:
         raise BadInput("The year must be between 1971 and 2200.")
-    return moment.astimezone(UTC)  # without an offset, it is the server's local time
+    moment = moment.astimezone(UTC)  # without an offset, it is the server's local time
+    if moment > now() + timedelta(days=1):  # a day allows for any time zone
+        raise BadInput(f"{moment:%Y-%m-%d} is in the future. Check the date.")
+    return moment
 
 
 def _written_date(value: Any) -> Any:
     if isinstance(value, int | float) or (isinstance(value, str) and "-" not in value):
         raise BadInput("Write the date as 2027-01-31, or with a time as 2027-01-31T14:30+01:00.")
-    return value
+    # Noon follows a morning's target change, and falls on that day in nearly every time zone.
+    is_bare_date = isinstance(value, str) and re.fullmatch(r"\d{4}-\d\d-\d\d", value)
+    return f"{value}T12:00" if is_bare_date else value
 
 
 def _from_formula(value: Any) -> Any:

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import ConfigDict, Field, model_validator
-from sqlalchemy import ColumnElement, Select, Text, cast, func, or_, select
+from sqlalchemy import ColumnElement, Select, Text, and_, cast, func, or_, select, true
 from sqlalchemy.orm import Session, aliased, selectinload
 
-from app.lab import properties
+from app.errors import BadInput
+from app.lab import properties, recommendations
 from app.lab.fields import Amount, Element, Elements, Entry, Id, Line, Number
 from app.lab.tables.base import LARGEST_ID
 from app.lab.tables.samples import CODE_PREFIX, Deposition, Process, Sample
@@ -18,9 +19,10 @@ from app.science.diffraction.label import Label
 
 _CODE = re.compile(rf"{CODE_PREFIX}?(\d{{1,9}})", re.IGNORECASE)
 _Day = Annotated[date, Field(ge=date(1971, 1, 1), le=date(2200, 1, 1))]
+_RUN_ID = func.coalesce(Sample.parent_id, Sample.id)  # a spot shares its wafer's run
 _DATE = func.coalesce(
     select(Deposition.deposited_at)
-    .where(Deposition.sample_id == Sample.id)
+    .where(Deposition.sample_id == _RUN_ID)
     .correlate(Sample)
     .scalar_subquery(),
     Sample.created_at,
@@ -58,6 +60,16 @@ class SampleFilter(Entry):
     @classmethod
     def _without_blanks(cls, given: Any) -> Any:
         return {name: value for name, value in given.items() if value != ""}
+
+    @model_validator(mode="after")
+    def _has_a_subject_for_each_range(self) -> Self:
+        if not self.element and (self.at_percent_min, self.at_percent_max) != (None, None):
+            if len(self.elements) != 1:
+                raise BadInput("Say which element the range is about.", "element")
+            self.element = self.elements[0]
+        if not self.property and (self.property_min, self.property_max) != (None, None):
+            raise BadInput("Say which property the range is about.", "property")
+        return self
 
 
 class SamplePage(SampleFilter):
@@ -111,20 +123,14 @@ def id_in(text: str) -> int | None:
 
 def _conditions(wanted: SampleFilter) -> Iterator[ColumnElement[bool]]:
     yield Sample.state == ("archived" if wanted.archived else "live")
-    for field in ("label", "process", "campaign_id", "import_id", "parent_id"):
+    for field in ("label", "process", "import_id", "parent_id"):
         if value := getattr(wanted, field):
             yield getattr(Sample, field) == value
-    if sample_id := id_in(wanted.q):
-        yield or_(Sample.id == sample_id, Sample.name == wanted.q)
-    elif not wanted.spots and not wanted.parent_id:
-        yield Sample.parent_id.is_(None)
-    elif not wanted.parent_id and not wanted.archived:
-        wafer = aliased(Sample)
-        gone = select(wafer.id).where(wafer.parent_id.is_(None), wafer.state != "live")
-        yield Sample.parent_id.is_(None) | Sample.parent_id.not_in(gone)
-    for word in [] if sample_id else wanted.q.split()[:10]:
-        texts = (Sample.name, Sample.notes, cast(Sample.tags, Text))
-        yield or_(*(text.icontains(word, autoescape=True) for text in texts))
+    if wanted.campaign_id:
+        yield recommendations.made_for([wanted.campaign_id])
+    listed = and_(true(), *_in_scope(wanted), *map(_mentions, wanted.q.split()[:10]))
+    # "Al50" reads as a code, and is as likely to be the start of a name.
+    yield (Sample.id == sample_id) | listed if (sample_id := id_in(wanted.q)) else listed
     for element in wanted.elements:
         yield Sample.at_percent[element].as_float() > 0
     if wanted.person:
@@ -132,12 +138,27 @@ def _conditions(wanted: SampleFilter) -> Iterator[ColumnElement[bool]]:
     if wanted.flagged:
         yield Sample.flags.is_not(None)
     if wanted.chamber_id:
-        yield Sample.id.in_(select(Deposition.sample_id).filter_by(chamber_id=wanted.chamber_id))
+        yield _RUN_ID.in_(select(Deposition.sample_id).filter_by(chamber_id=wanted.chamber_id))
     zone: tzinfo = wanted.zone or UTC
     if wanted.since:
         yield datetime.combine(wanted.since, time(), zone) <= _DATE
     if wanted.until:
         yield datetime.combine(wanted.until + timedelta(days=1), time(), zone) > _DATE
+
+
+def _in_scope(wanted: SampleFilter) -> Iterator[ColumnElement[bool]]:
+    """Spots are listed only when asked for, and then not those of an archived wafer."""
+    if not wanted.spots and not wanted.parent_id:
+        yield Sample.parent_id.is_(None)
+    elif not wanted.parent_id and not wanted.archived:
+        wafer = aliased(Sample)
+        gone = select(wafer.id).where(wafer.parent_id.is_(None), wafer.state != "live")
+        yield Sample.parent_id.is_(None) | Sample.parent_id.not_in(gone)
+
+
+def _mentions(word: str) -> ColumnElement[bool]:
+    texts = (Sample.name, Sample.notes, cast(Sample.tags, Text))
+    return or_(*(text.icontains(word, autoescape=True) for text in texts))
 
 
 def _between(value: Any, low: float | None, high: float | None) -> Iterator[ColumnElement[bool]]:

@@ -32,9 +32,9 @@ class Results:
 
 def read(db: Session, process: Process) -> Results:
     found = db.execute(
-        select(Sample.id, Sample.parent_id, Sample.at_percent, Sample.fwhm, Sample.label)
+        select(Sample.id, Sample.parent_id, Sample.film, Sample.fwhm, Sample.label)
         .where(samples.USABLE, Sample.process == process)
-        .where(Sample.label.is_not(None), Sample.composition_source.is_not(None))
+        .where(Sample.label.is_not(None), Sample.film_grade.is_not(None))
         .order_by(Sample.id)
     ).all()
     fwhm = np.array([row.fwhm for row in found], dtype=float)
@@ -42,7 +42,7 @@ def read(db: Session, process: Process) -> Results:
     # Someone who overrides a label is saying that the width misleads.
     fwhm[glass != (fwhm >= diffraction.thresholds(db).glass_fwhm)] = np.nan
     return Results(
-        Evidence(Alloys.of([row.at_percent for row in found]), fwhm, glass),
+        Evidence(Alloys.of([row.film for row in found]), fwhm, glass),
         np.array([row.id for row in found], dtype=int),
         np.array([row.parent_id or 0 for row in found], dtype=int),
     )

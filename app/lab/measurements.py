@@ -12,6 +12,7 @@ from app.lab.wafers import modelling
 
 
 def columns_of(context: summary.Context, entry: MeasurementIn) -> Json:
+    entered = entry.model_dump(exclude_none=True)
     if entry.kind == "composition":
         name, result = str(entry.technique), compositions.result_of(entry)
     elif entry.kind == "diffraction":
@@ -19,7 +20,7 @@ def columns_of(context: summary.Context, entry: MeasurementIn) -> Json:
     else:
         defined = properties.named(context.properties, entry.name)
         name, result = defined.name, properties.result_of(entry, defined)
-    entered = entry.model_dump(exclude_none=True)
+        entered["name"] = name  # in the lab's own spelling, which forms list
     return {"kind": entry.kind, "name": name, "entry": entered, "result": result}
 
 

@@ -1,13 +1,14 @@
 """The properties that the lab has defined, and values of them."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from statistics import fmean
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -30,10 +31,18 @@ BUILT_IN = {
 }
 # What `best` works out when it was not entered, and an entered value that it then needs.
 DERIVED_FROM = {"conductivity": "resistivity", "resistivity": "conductivity", "sha": "shc"}
+_NEVER_NEGATIVE = ("conductivity", "conductivity_no_vertex", "resistivity", "thickness")
+
+
+def _plain(name: str) -> str:
+    """SQLite cannot look up a JSON key that has to be escaped."""
+    if re.search(r'["\\\x00-\x1f]', name):
+        raise BadInput("A property's name is one line, with no double quotes or backslashes.")
+    return name
 
 
 class PropertyIn(Entry):
-    name: Name
+    name: Annotated[Name, AfterValidator(_plain)]
     unit: Line = ""
 
 
@@ -99,7 +108,8 @@ def best(measurements: Sequence[Mapping[str, Any]]) -> Json:
     """
     repeats = defaultdict(list)
     for measurement in measurements:
-        repeats[measurement["name"]].append(measurement["result"])
+        if not doubts(measurement):
+            repeats[measurement["name"]].append(measurement["result"])
     summary: Json = {}
     for name, results in repeats.items():
         stated = [result["uncertainty"] for result in results]
@@ -120,6 +130,14 @@ def best(measurements: Sequence[Mapping[str, Any]]) -> Json:
     return summary
 
 
+def doubts(measurement: Mapping[str, Any]) -> list[str]:
+    """Why a value is impossible in itself."""
+    name, value = measurement["name"], measurement["result"]["value"]
+    if value < 0 and name in _NEVER_NEGATIVE:
+        return [f"A {name} of {value:g} is impossible. No model learns from it."]
+    return []
+
+
 def to_enter(names: Sequence[str]) -> list[str]:
     """What someone has to type in order to get these properties."""
     sources = (("shc", "conductivity") if name == "sha" else (name,) for name in names)
@@ -127,7 +145,7 @@ def to_enter(names: Sequence[str]) -> list[str]:
 
 
 def _is_divisor(held: Json) -> bool:
-    """A resistivity or conductivity of zero or less is kept, but nothing is derived from it."""
+    """A resistivity or conductivity of zero is kept, but nothing is derived from it."""
     return held.get("value", 0) > 1e-30
 
 

@@ -13,7 +13,7 @@ from app.lab import recipes, revisions
 from app.lab.database import author
 from app.lab.fields import Entry, Name
 from app.lab.tables.base import Json, get, now
-from app.lab.tables.campaigns import PickStatus, Recommendation
+from app.lab.tables.campaigns import Campaign, PickStatus, Recommendation
 from app.lab.tables.samples import Sample
 from app.science.composition import Composition
 
@@ -105,6 +105,13 @@ def following(pick_id: int) -> Select[Sample]:
     ways = select(_recipe.id).where((_recipe.id == pick_id) | (_recipe.origin_id == pick_id))
     made = select(Sample).where(Sample.recommendation_id.in_(ways), Sample.state == "live")
     return made.order_by(Sample.id.desc())
+
+
+def with_required_tags(db: Session, pick: Recommendation, tags: Sequence[str]) -> list[str]:
+    """Tags for a pick's result. Without those that it asks for, a campaign would not learn it."""
+    spec, given = get(db, Campaign, pick.campaign_id).spec, {tag.casefold() for tag in tags}
+    required = spec.get("learn_from", {}).get("with_tags", [])
+    return [*tags, *(tag for tag in required if tag.casefold() not in given)]
 
 
 def take(db: Session, pick_id: int) -> Recommendation:

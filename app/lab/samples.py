@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import func, insert, or_, select
+from sqlalchemy import func, insert, or_, select, update
 from sqlalchemy.orm import Session, aliased
 
 from app.errors import BadInput, within
@@ -13,6 +13,7 @@ from app.lab.entries import DepositionIn, SampleEdit, SampleIn
 from app.lab.tables.base import Json, State, get, now
 from app.lab.tables.bookkeeping import Change
 from app.lab.tables.campaigns import Campaign, Recommendation
+from app.lab.tables.chambers import Chamber
 from app.lab.tables.samples import Deposition, Measurement, Sample
 from app.lab.wafers import modelling
 
@@ -53,8 +54,11 @@ def add_many(db: Session, entries: Sequence[SampleIn]) -> list[int]:
     return store(db, checked)
 
 
-def check(context: summary.Context, entry: SampleIn) -> Checked:
-    """Check an entry against the record and work out its summary. Only reads."""
+def check(context: summary.Context, entry: SampleIn, new_wafer: Checked | None = None) -> Checked:
+    """Check an entry against the record and work out its summary. Only reads.
+
+    `new_wafer` is for a spot whose wafer is not stored yet.
+    """
     db = context.db
     sample = {
         field: value
@@ -68,6 +72,7 @@ def check(context: summary.Context, entry: SampleIn) -> Checked:
             raise BadInput("That recommendation is another campaign's.", "recommendation_id")
         sample["campaign_id"] = pick.campaign_id
         sample["nominal_at_percent"] = entry.nominal_at_percent or pick.at_percent
+        sample["tags"] = recommendations.with_required_tags(db, pick, entry.tags)
     elif entry.campaign_id:
         get(db, Campaign, entry.campaign_id, "campaign_id")
     run = _run_of(context, entry.deposition, entry.process)
@@ -76,19 +81,32 @@ def check(context: summary.Context, entry: SampleIn) -> Checked:
         wafer = get(db, Sample, entry.parent_id, "parent_id")
         if wafer.parent_id:
             raise BadInput("That sample is itself a spot on a wafer.", "parent_id")
+        if wafer.state == "archived":
+            raise BadInput("That wafer is archived. Restore it first.", "parent_id")
+        if "process" in entry.model_fields_set:
+            _check_shares_process(entry.process, wafer)
+        sample["process"] = wafer.process
         chamber_id = wafer.deposition.chamber_id if wafer.deposition else None
     measured = []
     for at, measurement in enumerate(entry.measurements):
         with within(f"measurements.{at}"):
             measured.append(measurements.columns_of(context, measurement))
-    sample |= summary.summarise(context, sample, run, measured)
+    meant = context.meant(new_wafer.sample, new_wafer.run) if new_wafer else set()
+    sample |= summary.summarise(context, sample, run, measured, meant)
     return Checked(sample, run, measured, summary.keys_of(sample, chamber_id))
 
 
 def store(
-    db: Session, checked: Sequence[Checked], import_id: int | None = None, state: State = "live"
+    db: Session,
+    checked: Sequence[Checked],
+    import_id: int | None = None,
+    state: State = "live",
+    remodel: bool = True,
 ) -> list[int]:
-    """Insert checked samples. Staged ones touch no keys: whoever shows them does that."""
+    """Insert checked samples. Staged ones touch no keys: whoever shows them does that.
+
+    A caller that is about to remodel the wafer itself can turn `remodel` off.
+    """
     common = {"created_by": author(db), "import_id": import_id, "state": state}
     connection = db.connection()
     # Writes take turns, so the ids above the highest are these. RETURNING goes row by row.
@@ -108,10 +126,8 @@ def store(
     if state == "live":
         revisions.touch(db, *{key for one in checked for key in one.keys})
         recommendations.settle(db, {one.sample["recommendation_id"] for one in checked})
-        if spots := [
-            at for at, one in stored if one.sample["parent_id"] and one.sample["at_percent"]
-        ]:
-            modelling.remodel_around(db, spots)
+        if remodel:
+            modelling.remodel_around(db, [at for at, one in stored if one.sample["parent_id"]])
     return ids
 
 
@@ -132,6 +148,10 @@ def edit(db: Session, sample_id: int, entry: SampleEdit) -> Sample:
         sample.deposition = db.merge(Deposition(sample_id=sample.id, **run)) if run else None
     elif sample.deposition and sample.process != "sputtering":
         raise BadInput("Only a sputtered sample has gun settings.", "process")
+    if sample.process != before["process"]:
+        if sample.parent_id:
+            _check_shares_process(sample.process, get(db, Sample, sample.parent_id))
+        db.execute(update(Sample).filter_by(parent_id=sample.id).values(process=sample.process))
     history.note(db, sample, before, _described(sample))
     return _changed(db, sample)
 
@@ -139,6 +159,8 @@ def edit(db: Session, sample_id: int, entry: SampleEdit) -> Sample:
 def archive(db: Session, sample_id: int, archived: bool) -> Sample:
     sample = get(db, Sample, sample_id)
     history.set_archived(db, sample, archived)
+    if sample.deposition and not archived:  # undoing its import may have archived its chamber
+        history.set_archived(db, db.get_one(Chamber, sample.deposition.chamber_id), False)
     return _changed(db, sample)
 
 
@@ -154,13 +176,21 @@ def _changed(db: Session, sample: Sample) -> Sample:
     return sample
 
 
+def _check_shares_process(process: str, wafer: Sample) -> None:
+    if process != wafer.process:
+        raise BadInput(f"A spot shares its wafer's process, which is {wafer.process}.", "process")
+
+
 def _run_of(context: summary.Context, entry: DepositionIn | None, process: str) -> Json | None:
     if entry is None:
         return None
     if process != "sputtering":
         raise BadInput("Only a sputtered sample has gun settings.", "process")
     with within("deposition"):
-        guns = depositions.lit_settings(context.chamber(entry.chamber_id), entry.guns)
+        chamber = context.chamber(entry.chamber_id)
+        if chamber.state == "archived":
+            raise BadInput(f"{chamber.name} was removed when its import was undone.", "chamber_id")
+        guns = depositions.lit_settings(chamber, entry.guns)
     return vars(entry) | {"guns": guns}
 
 

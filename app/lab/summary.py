@@ -4,18 +4,19 @@ The summary is stored on the sample, and worked out here alone, from plain rows.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import cached_property
 from typing import Any, TypeVar
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from app.lab import compositions, depositions, diffraction, properties, revisions
+from app.lab import compositions, depositions, diffraction, films, properties, revisions
 from app.lab.tables.base import Json, get
 from app.lab.tables.chambers import Chamber
 from app.lab.tables.samples import Deposition, Measurement, Property, Sample
 from app.science.composition import normalised
+from app.science.deposition.physics import STRAY_ELEMENTS
 from app.science.diffraction.label import Thresholds
 
 Plain = Mapping[Any, Any]
@@ -28,6 +29,7 @@ class Context:
     def __init__(self, db: Session) -> None:
         self.db = db
         self._chambers: dict[int, Chamber] = {}
+        self._wafers: dict[int, set[str]] = {}
 
     def chamber(self, chamber_id: int) -> Chamber:
         if chamber_id not in self._chambers:
@@ -37,6 +39,22 @@ class Context:
     def adopt(self, chamber: Chamber) -> Chamber:
         """Check runs against a chamber that is not in the record yet."""
         return self._chambers.setdefault(chamber.id, chamber)
+
+    def meant(self, sample: Plain, run: Plain | None) -> set[str]:
+        """The elements of a sample's nominal composition and lit targets, or of its wafer's."""
+        elements = set(sample["nominal_at_percent"] or ())
+        if run:
+            chamber, entered_at = self.chamber(run["chamber_id"]), sample["created_at"]
+            lit = depositions.lit_guns(chamber, run["guns"], run["deposited_at"], entered_at)
+            elements.update(*(target.at_percent for _, target, _ in lit))
+        if wafer_id := sample["parent_id"]:
+            if wafer_id not in self._wafers:
+                own = select(Sample.parent_id, Sample.nominal_at_percent, Sample.created_at)
+                with_run = own.add_columns(Deposition.__table__).outerjoin(Deposition)
+                [wafer] = _plain(self.db, with_run.where(Sample.id == wafer_id))
+                self._wafers[wafer_id] = self.meant(wafer, wafer if wafer["guns"] else None)
+            elements |= self._wafers[wafer_id]
+        return elements
 
     @cached_property
     def properties(self) -> dict[str, Property]:
@@ -48,27 +66,38 @@ class Context:
 
 
 def summarise(
-    context: Context, sample: Plain, run: Plain | None, measurements: Iterable[Plain]
+    context: Context,
+    sample: Plain,
+    run: Plain | None,
+    measurements: Iterable[Plain],
+    also_meant: Set[str] = frozenset(),
 ) -> Json:
     """The summary columns of a sample, from its live measurements, oldest first."""
     of_kind = defaultdict(list)
     for measurement in measurements:
         of_kind[measurement["kind"]].append(measurement)
-    film, source, fwhm, label = None, None, None, None
+    reading, source, grade, film, fwhm, label = None, None, None, None, None, None
     if of_kind["composition"]:
-        film, source = compositions.best(of_kind["composition"])
+        reading, source, grade = compositions.best(of_kind["composition"])
     if of_kind["diffraction"]:
         fwhm, label = diffraction.best(of_kind["diffraction"], context.thresholds)
     flags = [doubt for m in of_kind["composition"] for doubt in compositions.doubts(m)]
     flags += [doubt for m in of_kind["diffraction"] for doubt in diffraction.doubts(m)]
+    flags += [doubt for m in of_kind["property"] for doubt in properties.doubts(m)]
     if run:
         chamber = context.chamber(run["chamber_id"])
-        flags += depositions.doubts(chamber, run, sample["created_at"], film)
-    if film is None and sample["nominal_at_percent"]:
-        film, source = normalised(sample["nominal_at_percent"]), "nominal"
+        flags += depositions.doubts(chamber, run, sample["created_at"], reading)
+    if reading and grade:
+        film = reading
+        if sample["process"] != "computed" and not STRAY_ELEMENTS.isdisjoint(reading):
+            film = films.as_deposited(reading, context.meant(sample, run) | also_meant)
+    elif sample["nominal_at_percent"]:
+        film, grade = normalised(sample["nominal_at_percent"]), "nominal"
     return {
-        "at_percent": film,
-        "composition_source": source,
+        "at_percent": reading or film,
+        "composition_source": source or grade,
+        "film": film,
+        "film_grade": grade,
         "fwhm": fwhm,
         "label": label,
         "properties": properties.best(of_kind["property"]),
@@ -106,11 +135,13 @@ def refresh(db: Session, sample_ids: Iterable[int], touch_all: bool = False) -> 
         )
         for measurement in _plain(db, live.order_by(Measurement.id)):
             measured[measurement["sample_id"]].append(measurement)
-        changed = []
+        changed, recast = [], []
         for sample in samples:
             new = summarise(context, sample, runs.get(sample["id"]), measured[sample["id"]])
             if differs := any(sample[column] != value for column, value in new.items()):
                 changed.append(new | {"id": sample["id"]})
+            if sample["film"] and new["film"] and sample["film"].keys() != new["film"].keys():
+                recast.append(sample["id"])
             if differs or touch_all:
                 run = runs.get(sample["parent_id"] or sample["id"])
                 chamber_id = run["chamber_id"] if run else None
@@ -118,6 +149,8 @@ def refresh(db: Session, sample_ids: Iterable[int], touch_all: bool = False) -> 
                 revisions.touch(db, *keys_of({**sample, **new}, chamber_id))
         if changed:
             db.execute(update(Sample), changed)
+        if recast:  # what counts as stray on a wafer does so on its spots
+            refresh(db, db.scalars(select(Sample.id).where(Sample.parent_id.in_(recast))))
 
 
 def chunks(items: Sequence[T], size: int = 2000) -> Iterator[Sequence[T]]:

@@ -298,6 +298,8 @@ def upgrade() -> None:
         sa.Column("y_mm", sa.Double(), nullable=True),
         sa.Column("at_percent", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("composition_source", sa.Text(), nullable=True),
+        sa.Column("film", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("film_grade", sa.Text(), nullable=True),
         sa.Column("fwhm", sa.Double(), nullable=True),
         sa.Column("label", sa.Text(), nullable=True),
         sa.Column("properties", sa.JSON(none_as_null=True), nullable=False),

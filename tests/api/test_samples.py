@@ -74,7 +74,7 @@ def test_malformed_input_is_refused_with_its_field_and_cause(lab, orion):
 def test_implausible_input_is_stored_and_flagged_until_it_is_corrected(lab, orion):
     sample = lab.post("/samples", run(orion, wds(Ti=70, Fe=48), G1=400, G3=12))
     assert sample["flags"] == [
-        "The WDS reading totals 118.0%.",
+        "The WDS reading totals 118.0%. No model learns from it.",
         "G1 ran at 400 W, outside its target's safe range.",
         "Gun G3 was on, but the film has no Sb.",
         "The film has 40.7 at.% Fe, but no Fe gun was on.",

@@ -140,3 +140,11 @@ def test_a_real_wafer_with_a_real_map(lab, wafer):
     spots = measure(lab, wafer, table, technique="model")["spots"]
     assert len(spots) == 434
     assert all(spot["label"] and spot["composition_source"] == "model" for spot in spots)
+
+
+def test_a_map_saved_again_with_a_correction_replaces_its_readings(lab, wafer):
+    for cobalt in (80, 40):
+        measure(lab, wafer, f"x (mm),y (mm),Co,Zr\n0,0,{cobalt},60\n9,0,50,50\n".encode())
+    spots = lab.get(f"/wafers/{wafer}")["spots"]
+    assert [spot["at_percent"]["Co"] for spot in spots] == [40, 50]
+    assert len(lab.get(f"/samples/{spots[0]['id']}")["measurements"]) == 1

@@ -7,6 +7,8 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from app.lab.tables.base import Base, Entered, Json, Key
 
 Process = Literal["sputtering", "melt-spinning", "computed"]
+# Where a film's composition comes from. A biased reading saw much substrate and was not corrected.
+Grade = Literal["measured", "biased", "modelled", "nominal"]
 CODE_PREFIX = "AL-"
 _FLAGGED = text("flags IS NOT NULL")
 
@@ -87,6 +89,8 @@ class Sample(Entered):
     # What the measurements come to, kept by `lab.summary` so that lists and models read one table.
     at_percent: Mapped[dict[str, float] | None]
     composition_source: Mapped[str | None]  # a technique, or "nominal"
+    film: Mapped[dict[str, float] | None]  # the composition that models learn from: `lab.films`
+    film_grade: Mapped[Grade | None]
     fwhm: Mapped[float | None]
     label: Mapped[str | None]
     properties: Mapped[Json]  # name -> value, uncertainty

@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy import Row, delete, insert, select, update
 from sqlalchemy.orm import Session
 
-from app.lab import compositions, summary
+from app.lab import compositions, films, summary
 from app.lab.compositions import CompositionIn
 from app.lab.tables.base import Json
 from app.lab.tables.samples import Measurement, Sample
@@ -28,6 +28,7 @@ def spots_of(db: Session, wafer_id: int) -> Sequence[Spot]:
     columns = (
         *(Sample.id, Sample.x_mm, Sample.y_mm, Sample.at_percent, Sample.composition_source),
         *(Sample.fwhm, Sample.label, Sample.failed, Sample.excluded, Sample.flags),
+        Sample.film_grade,
     )
     placed = select(*columns).where(Sample.x_mm.is_not(None), Sample.y_mm.is_not(None))
     return db.execute(placed.filter_by(parent_id=wafer_id, state="live").order_by(Sample.id)).all()
@@ -46,7 +47,8 @@ def calibration(spots: Sequence[Spot]) -> list[Spot]:
         and not (spot.failed or spot.excluded)
     ]
     sound = [spot for spot in measured if not spot.flags]
-    chosen = sound if 2 * len(sound) > len(measured) else measured
+    usable = [spot for spot in measured if spot.film_grade in films.MEASURED]
+    chosen = next((some for some in (sound, usable) if 2 * len(some) > len(measured)), measured)
     few_elements = len({element for spot in chosen for element in spot.at_percent}) <= MOST_ELEMENTS
     return chosen if few_elements and spans_an_area(positions(chosen)) else []
 
@@ -85,14 +87,15 @@ def remodel(db: Session, wafer_id: int) -> None:
 
     wanted: dict[int, Json] = {}
     if known := calibration(spots):
+        basis = _basis(known)
         spread = fit_spread(positions(known), [spot.at_percent for spot in known])
         for spot, film in zip(spots, spread.compositions(positions(spots)), strict=True):
             if spot.id not in given or spot.composition_source == "model":
-                wanted[spot.id] = _columns(film, "model", len(known))
+                wanted[spot.id] = _columns(film, "model", basis)
         if wafer_id not in given and surrounds_centre(spots):
             # Read off between measured spots, it is as good as they are: the gun model's one run.
             [centre] = spread.compositions(np.zeros((1, 2)))
-            wanted[wafer_id] = _columns(centre, known[0].composition_source, len(known))
+            wanted[wafer_id] = _columns(centre, known[0].composition_source, basis)
 
     stale = {at: row.id for at, row in own.items() if at not in wanted}
     changed = {at for at in wanted.keys() & own.keys() if own[at].result != wanted[at]["result"]}
@@ -107,10 +110,17 @@ def remodel(db: Session, wafer_id: int) -> None:
     summary.refresh(db, [*stale, *changed, *new])
 
 
-def _columns(film: Composition, technique: str, from_spots: int) -> Json:
+def _basis(known: Sequence[Spot]) -> Json:
+    """A modelled composition is no more trustworthy than the worst spot that it comes from."""
+    grades = {spot.film_grade for spot in known}
+    basis: Json = {"from_spots": len(known)}
+    if grades != {"measured"}:
+        basis["spots_grade"] = "biased" if grades.issubset(films.MEASURED) else None
+    return basis
+
+
+def _columns(film: Composition, technique: str, basis: Json) -> Json:
     rounded = {element: round(share, 3) for element, share in film.items()}
     entry = {"kind": "composition", "technique": technique, "at_percent": rounded}
-    result = compositions.result_of(CompositionIn.model_validate(entry)) | {
-        "from_spots": from_spots
-    }
+    result = compositions.result_of(CompositionIn.model_validate(entry)) | basis
     return {"kind": "composition", "name": technique, "entry": entry, "result": result}

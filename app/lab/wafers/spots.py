@@ -15,7 +15,7 @@ from app.lab.database import author
 from app.lab.entries import MeasurementIn, SampleIn
 from app.lab.fields import Entry, Number
 from app.lab.tables.base import get
-from app.lab.tables.samples import Measurement, Sample
+from app.lab.tables.samples import Measurement, Sample, StoredFile
 from app.lab.wafers.modelling import Spot, positions, remodel, spots_of
 from app.science.wafer.orientation import Orientation
 
@@ -71,14 +71,17 @@ def put(db: Session, wafer_id: int, readings: Sequence[Reading]) -> None:
         for old in _measurements(db, wafer_id, "all")
         if old.file_id in file_ids
     }
+    corrected = _from_namesakes(db, wafer_id, file_ids)
     rows = []
     for spot_id, (_, entry, file_id) in zip(spot_ids, readings, strict=True):
-        old = earlier.pop((spot_id, file_id, getattr(entry, "technique", "XRD")), None)
+        technique = getattr(entry, "technique", "XRD")
+        old = earlier.pop((spot_id, file_id, technique), None)
+        old = old or corrected.pop((spot_id, technique), None)
         if old and entry.kind == "diffraction":  # a label given by hand outlives a refit
             entry.label, entry.label_reason = old.entry.get("label"), old.entry.get("label_reason")
         columns = measurements.columns_of(context, entry)
         if old:
-            history.edit(db, old, None, entry=columns["entry"])
+            history.edit(db, old, None, entry=columns["entry"], file_id=file_id)
             old.result = columns["result"]
         else:
             rows.append(
@@ -134,6 +137,19 @@ def _measurements(db: Session, wafer_id: int, layer: Layer) -> list[Measurement]
     return [one for one in db.scalars(found) if "from_spots" not in one.result]
 
 
+def _from_namesakes(
+    db: Session, wafer_id: int, file_ids: set[int]
+) -> dict[tuple[int, str], Measurement]:
+    """By spot and technique, the compositions from earlier saves of these files.
+
+    They are being corrected, and would otherwise be averaged with their corrections.
+    """
+    names = select(StoredFile.name).where(StoredFile.id.in_(file_ids))
+    namesakes = set(db.scalars(select(StoredFile.id).where(StoredFile.name.in_(names)))) - file_ids
+    earlier = _measurements(db, wafer_id, "composition") if namesakes else []
+    return {(old.sample_id, old.name): old for old in earlier if old.file_id in namesakes}
+
+
 def nearest_spots(spots: Sequence[Spot], places: Iterable[Place]) -> dict[Place, int]:
     """The index of each place's spot, if any. A spot takes one place, so fine maps stay apart."""
     nearest: dict[int, tuple[float, Place]] = {}
@@ -156,9 +172,11 @@ def _spots_at(db: Session, wafer: Sample, places: Sequence[Place]) -> list[int]:
     if new := [place for place in distinct if place not in ids]:
         if len(spots) + len(new) > MOST_SPOTS:
             raise too_many
-        shared = {"parent_id": wafer.id, "process": wafer.process}
-        entries = [{"name": _name(wafer, (x, y)), "x_mm": x, "y_mm": y} for x, y in new]
-        made = samples.add_many(db, [SampleIn.model_validate(one | shared) for one in entries])
+        context = summary.Context(db)
+        entries = (
+            SampleIn(name=_name(wafer, (x, y)), parent_id=wafer.id, x_mm=x, y_mm=y) for x, y in new
+        )
+        made = samples.store(db, [samples.check(context, one) for one in entries], remodel=False)
         ids.update(zip(new, made, strict=True))
     return [ids[place] for place in places]
 

@@ -10,14 +10,13 @@ from sqlalchemy import Row, select
 from sqlalchemy.orm import Session
 
 from app.errors import BadInput
-from app.lab import depositions, samples
+from app.lab import depositions, films, samples
 from app.lab.tables import chambers as tables
 from app.lab.tables.base import Json, get
 from app.lab.tables.samples import Deposition, Measurement, Sample
 from app.science.composition import parse_formula
 from app.science.deposition.chamber import Gun, Range, Run, Setting, Target, Tilt
 
-_UNMEASURED = (None, "nominal", "model")
 _NAMED_SUBSTRATES = {"silicon": "Si", "glass": "SiO2", "quartz": "SiO2", "sapphire": "Al2O3"}
 
 
@@ -37,7 +36,7 @@ class Logbook:
 
 def read(db: Session, chamber_id: int) -> Logbook:
     chamber = get(db, tables.Chamber, chamber_id, "chamber_id")
-    columns = Sample.created_at, Sample.at_percent, Sample.composition_source, Sample.properties
+    columns = Sample.created_at, Sample.film, Sample.film_grade, Sample.properties
     rows = db.execute(
         select(Deposition.__table__, *columns)
         .join(Sample)
@@ -71,11 +70,6 @@ def settings_of(guns: Json) -> dict[str, Setting]:
     return {name: Setting(gun["power_w"], gun.get("angle")) for name, gun in guns.items()}
 
 
-def measured_film(sample: Sample | Row) -> dict[str, float] | None:
-    """Only an instrument's reading can say what the guns did."""
-    return None if sample.composition_source in _UNMEASURED else sample.at_percent
-
-
 def _run(chamber: tables.Chamber, row: Row) -> Run:
     lit = depositions.lit_guns(chamber, row.guns, row.deposited_at, row.created_at)
     targets = {gun.name: Target(target.id, target.at_percent) for gun, target, _ in lit}
@@ -85,13 +79,14 @@ def _run(chamber: tables.Chamber, row: Row) -> Run:
         row.sample_id,
         settings_of(row.guns),
         targets,
-        measured_film(row),
+        row.film if row.film_grade in films.MEASURED else None,  # only a reading tells of the guns
         row.deposited_at,
         row.pressure_mtorr,
         row.duration_min,
         thickness_nm if thickness_nm > 0 else None,
         {name: gun["rate_nm_min"] for name, gun in row.guns.items() if "rate_nm_min" in gun},
         _substrate_elements(row.substrate or "").intersection(sputtered),
+        biased=row.film_grade == "biased",
     )
 
 

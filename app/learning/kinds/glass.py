@@ -117,7 +117,7 @@ def _proposal(model: GlassModel, pick: Pick, spec: GlassSpec, reach: Reach | Non
     if pick.mainly_teaches:
         reason += ", and the model is unsure here, so the result will teach it much."
     else:
-        reason += ", the best prospect that is left."
+        reason += ", among the best prospects that are left."
     if far:
         reason += " It lies far from anything known."
     repeats = reach.repeats_at_percent(pick.at_percent) if reach else None
@@ -127,7 +127,7 @@ def _proposal(model: GlassModel, pick: Pick, spec: GlassSpec, reach: Reach | Non
 
 
 KIND = Kind(
-    title="Glass",
+    title="Find a glass",
     question="Which compositions form a glass?",
     spec=GlassSpec,
     check=_check,

@@ -11,7 +11,7 @@ from app.learning.campaigns import Kind
 from app.learning.learner import Trained
 from app.learning.search import evidence
 from app.learning.search.feasible import Feasible
-from app.learning.search.findings import Findings, summarise
+from app.learning.search.findings import Findings, Series, summarise
 from app.learning.search.spec import PropertySpec
 from app.learning.search.stored import Search
 from app.learning.search.tried import tried
@@ -76,12 +76,14 @@ def _train(db: Session, campaign: Campaign, spec: PropertySpec) -> Trained:
     return Trained(len(known.samples), search.state, _scores(findings), proposals, campaign.id)
 
 
+def _best(series: Series) -> str:
+    """To three significant figures, with 1550 left as it is and not as 1.55e+03."""
+    value = float(f"{list(series.best_by_round.values())[-1]:.3g}")
+    return f"{series.property} {value:g} {series.unit}".strip()
+
+
 def _scores(findings: Findings) -> Json:
-    bests = [
-        f"{series.property} {list(series.best_by_round.values())[-1]:.5g} {series.unit}".strip()
-        for series in findings.objectives
-        if series.count
-    ]
+    bests = [_best(series) for series in findings.objectives if series.count]
     progress = f"best {', '.join(bests)}" if bests else "no results yet"
     scores = {"progress": progress + ("" if findings.worthwhile else "; little left to gain")}
     skills = [f"{s.held_out.skill:.2f} for {s.label}" for s in findings.objectives if s.held_out]
@@ -89,7 +91,7 @@ def _scores(findings: Findings) -> Json:
 
 
 KIND = Kind(
-    title="Property search",
+    title="Optimise a property",
     question="Which composition has the best properties?",
     spec=PropertySpec,
     check=_check,

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.errors import BadInput
-from app.lab import samples
+from app.lab import films, samples
 from app.lab.fields import Alloy, Id, Positive
 from app.lab.recommendations import Proposal
 from app.lab.tables.base import get
@@ -21,7 +21,6 @@ from app.learning.learner import Trained
 from app.science.composition import Composition, mean_difference, normalised, worst_difference
 from app.science.deposition.chamber import Settings
 from app.science.deposition.model import Model
-from app.science.deposition.physics import STRAY_ELEMENTS
 from app.science.deposition.recipe import Goal, check_elements, recipes
 from app.science.deposition.space import check_holds
 
@@ -51,23 +50,18 @@ class Attempt:
 def attempts(db: Session, campaign: Campaign, spec: RecipeSpec) -> list[Attempt]:
     """Oldest first."""
     rows = db.execute(
-        select(Sample.id, Sample.name, Sample.at_percent, Sample.composition_source)
+        select(Sample.id, Sample.name, Sample.film)
         .join(Deposition)
         .where(Sample.campaign_id == campaign.id, samples.USABLE)
+        .where(Sample.film_grade.in_(films.MEASURED))
         .order_by(Deposition.deposited_at.asc().nulls_first(), Sample.id)
     )
     target = spec.target
     return [
-        Attempt(row.id, row.name, worst_difference(film, target), mean_difference(film, target))
-        for row in rows
-        if (film := as_deposited(logbook.measured_film(row), target))
+        Attempt(sample_id, name, worst_difference(film, target), mean_difference(film, target))
+        for sample_id, name, film in rows
+        if film
     ]
-
-
-def as_deposited(film: Composition | None, target: Composition) -> Composition | None:
-    """Without the oxygen and the like that a reading picks up, unless the target asks for them."""
-    kept = {e: x for e, x in (film or {}).items() if e in target or e not in STRAY_ELEMENTS}
-    return normalised(kept) if kept else None
 
 
 def proposals(

@@ -20,6 +20,7 @@ from app.science.glass.storage import from_arrays, to_arrays
 from app.science.glass.validation import score
 
 _SHARES = 50_000
+_LEAST_HELD_OUT = 10
 
 
 @dataclass(frozen=True)
@@ -97,13 +98,25 @@ def _train(process: Process, db: Session) -> Trained:
     if not len(evidence):
         return Trained(0)
     starts = {prior: priors.load(process, prior, threshold) for prior in PRIORS}
-    latest = results.batches()[-1]
-    previous = starts["default"].learn(evidence[np.delete(np.arange(len(evidence)), latest)])
+    batches = results.batches()
+    previous = _without(starts["default"], evidence, batches[-1])
     state = to_arrays(_Packed.of(results), "results") | to_arrays(previous.belief, "previous")
     for prior, start in starts.items():
         state |= to_arrays(start.learn(evidence).belief, prior)
-    scores = {}
-    if len(unseen := previous.unseen(evidence[latest])):
-        right = score(previous.likelihood(unseen.alloys), unseen.glass).accuracy * len(unseen)
-        scores["accuracy"] = f"foretold {right:,.0f} of the latest {len(unseen):,} labels"
-    return Trained(len(evidence), state, scores)
+    held_out = batches.pop()
+    if len(held_out) < _LEAST_HELD_OUT and batches:
+        while len(held_out) < _LEAST_HELD_OUT and batches:
+            held_out = np.concatenate([batches.pop(), held_out])
+        previous = _without(starts["default"], evidence, held_out)
+    return Trained(len(evidence), state, {"accuracy": _accuracy(previous, evidence[held_out])})
+
+
+def _without(start: GlassModel, evidence: Evidence, rows: np.ndarray) -> GlassModel:
+    return start.learn(evidence[np.delete(np.arange(len(evidence)), rows)])
+
+
+def _accuracy(model: GlassModel, held_out: Evidence) -> str:
+    if not len(unseen := model.unseen(held_out)):
+        return "not yet tested: its prior already held the latest results"
+    right = score(model.likelihood(unseen.alloys), unseen.glass).accuracy * len(unseen)
+    return f"foretold {right:,.0f} of the latest {len(unseen):,} labels"

@@ -3,13 +3,12 @@
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.errors import BadInput, within
 from app.formats.writing import Cell
 from app.lab import measurements, properties, recommendations, samples
-from app.lab.entries import SampleIn, Tags
+from app.lab.entries import SampleEdit, SampleIn, Tags
 from app.lab.fields import Entry, Name, Prose
 from app.lab.properties import PropertyValueIn, Reading
 from app.lab.tables.base import get
@@ -93,14 +92,14 @@ def record(db: Session, pick_id: int, entry: ResultsIn) -> Sample:
         raise BadInput("Give at least one value, or say that it failed.", "values")
     pick = get(db, Recommendation, pick_id)
     process = _process(property_campaign(db, pick.campaign_id))
-    sample = _sample_of(db, pick, process, entry.failed) or samples.add(
-        db,
-        SampleIn.model_validate(
-            entry.model_dump(exclude={"values"})
-            | {"name": formula(pick.at_percent), "process": process, "recommendation_id": pick.id}
-            | {"tags": [*entry.tags, *_required_tags(db, pick)]}
-        ),
-    )
+    if sample := _sample_of(db, pick, process, entry.failed):
+        tags = recommendations.with_required_tags(db, pick, sample.tags)
+        if (tags, entry.failed) != (sample.tags, sample.failed):
+            edit = SampleEdit(version=sample.version, tags=tags, failed=entry.failed)
+            samples.edit(db, sample.id, edit)
+    else:
+        own = {"name": formula(pick.at_percent), "process": process, "recommendation_id": pick.id}
+        sample = samples.add(db, SampleIn(**entry.model_dump(exclude={"values"}) | own))
     known = properties.by_name(db)
     has = [(m.name, m.result) for m in sample.measurements if m.state == "live"]
     for name, reading in entry.values.items():
@@ -115,18 +114,10 @@ def record(db: Session, pick_id: int, entry: ResultsIn) -> Sample:
 
 def _sample_of(db: Session, pick: Recommendation, process: str, failed: bool) -> Sample | None:
     """A failed attempt stays a sample of its own, and a calculation is never a film's."""
-    ways = select(Recommendation.id).where(
-        (Recommendation.id == pick.id) | (Recommendation.origin_id == pick.id)
-    )
-    found = select(Sample).filter_by(state="live", process=process, failed=failed)
-    return db.scalar(
-        found.where(Sample.recommendation_id.in_(ways)).order_by(Sample.id.desc()).limit(1)
-    )
-
-
-def _required_tags(db: Session, pick: Recommendation) -> list[str]:
-    """Without them, the campaign would not learn from its own results."""
-    return get(db, Campaign, pick.campaign_id).spec["learn_from"]["with_tags"]
+    made = db.scalars(recommendations.following(pick.id).filter_by(process=process)).all()
+    if failed and made and not made[0].properties.keys() - {"thickness"}:
+        return made[0]  # it was waiting for this news
+    return next((sample for sample in made if sample.failed == failed), None)
 
 
 def _process(campaign: Campaign) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import Row, func, select
 from sqlalchemy.orm import Session, aliased
 
+from app.lab import films
 from app.lab.properties import DERIVED_FROM
 from app.lab.samples import USABLE
 from app.lab.tables.campaigns import Recommendation
@@ -47,6 +48,7 @@ def read(
         select(
             *(Sample.id, Sample.parent_id, Sample.campaign_id, Sample.created_at, Sample.process),
             *(Sample.at_percent, Sample.nominal_at_percent, Sample.composition_source),
+            *(Sample.film, Sample.film_grade),
             *(Sample.properties, Sample.flags, Sample.tags, wafer.tags.label("wafer_tags")),
             *(Deposition.chamber_id, Deposition.substrate),
             *(Deposition.temperature_c, Deposition.pressure_mtorr),
@@ -61,20 +63,22 @@ def read(
         )
         .order_by(Sample.id)
     )
-    samples, left_out = [], dict[str, int]()
+    samples, places, left_out = [], [], dict[str, int]()
     for sample in db.execute(found):
         if sample.properties.keys().isdisjoint(names):
             continue
-        if reason := _why_not(sample, set(elements), source, like):
+        film = films.among(sample, elements) or {}
+        if reason := _why_not(sample, film, set(elements), source, like):
             left_out[reason] = left_out.get(reason, 0) + 1
         else:
             samples.append(sample)
-    at_percent = normalised_rows(rows_of([sample.at_percent for sample in samples], elements))
+            places.append(film)
+    at_percent = normalised_rows(rows_of(places, elements))
     return Evidence(samples, Results(at_percent, *_values(samples, [*names, *beside])), left_out)
 
 
-def rows_of(films: Iterable[Mapping[str, float]], elements: Sequence[str]) -> np.ndarray:
-    rows = [[film.get(element, 0) for element in elements] for film in films]
+def rows_of(alloys: Iterable[Mapping[str, float]], elements: Sequence[str]) -> np.ndarray:
+    rows = [[film.get(element, 0) for element in elements] for film in alloys]
     return np.array(rows, dtype=float).reshape(-1, len(elements))
 
 
@@ -86,10 +90,12 @@ def foreign_at_percent(film: Mapping[str, float], elements: Iterable[str]) -> fl
     return 100 * sum(film[e] for e in film.keys() - elements) / sum(film.values())
 
 
-def _why_not(sample: Row, elements: set[str], source: Source, like: Likeness) -> str | None:
-    if not sample.at_percent:
-        return "without a composition"
-    if foreign := foreign_at_percent(sample.at_percent, elements):
+def _why_not(
+    sample: Row, film: Composition, elements: set[str], source: Source, like: Likeness
+) -> str | None:
+    if not film:
+        return "with an implausible composition" if sample.at_percent else "without a composition"
+    if foreign := foreign_at_percent(film, elements):
         meant = sample.nominal_at_percent and foreign_at_percent(
             sample.nominal_at_percent, elements
         )

@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from app.lab.recommendations import made_for
 from app.lab.tables.campaigns import Campaign, Recommendation
 from app.lab.tables.samples import Sample
 from app.learning.search.evidence import TRACE_AT_PERCENT, Evidence, foreign_at_percent, rows_of
@@ -44,13 +45,10 @@ def tried(
     waiting = [pick.at_percent for pick in picks.values() if pick.status != "done"]
     failures = []
     pick_id = func.coalesce(Recommendation.origin_id, Recommendation.id)
-    own_picks = select(Recommendation.id).filter_by(campaign_id=campaign.id)
-    recipes = select(Recommendation.id).where(Recommendation.origin_id.in_(own_picks))
     made = (
-        select(Sample.id, Sample.at_percent, Sample.failed | Sample.excluded, pick_id)
+        select(Sample.id, Sample.film, Sample.failed | Sample.excluded, pick_id)
         .outerjoin(Recommendation, Recommendation.id == Sample.recommendation_id)
-        .where((Sample.campaign_id == campaign.id) | Sample.recommendation_id.in_(recipes))
-        .where(Sample.state == "live")
+        .where(made_for([campaign.id]), Sample.state == "live")
         .order_by(Sample.id)
     )
     for sample_id, film, spoilt, followed in db.execute(made):

@@ -71,6 +71,7 @@ class Run:
     thickness_nm: float | None = None
     quartz_nm_per_min: Mapping[str, float] = field(default_factory=dict)  # by gun name
     substrate: frozenset[str] = frozenset()
+    biased: bool = False  # the reading saw much substrate, and was not corrected for it
 
     def target_of(self, gun: Gun) -> Target:
         return self.targets.get(gun.name, gun.target)

@@ -9,6 +9,7 @@ from app.errors import BadInput
 Label = Literal["glass", "marginal", "crystalline"]
 
 WAVELENGTH_RANGE = (0.05, 5.0)  # Å: from a high-energy beamline to well past Cr Kα
+WIDEST_FWHM = 1.5  # 1/Å; a wider one is a failed fit or a slip of the unit
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from app.science.diffraction.label import WIDEST_FWHM
 from app.science.glass import kernel
 from app.science.glass.alloys import Alloys, System
 from app.science.glass.belief import Belief, updated
@@ -15,7 +16,6 @@ from app.science.glass.table import SYMBOLS, TABULATED
 CHUNK = 16_384
 CELL_FRACTION = 0.06  # results this close together count as one
 MOST_CELLS = 5000
-WIDEST_FWHM = 1.5  # 1/Å; a wider one is a failed fit or a slip of the unit
 NARROWEST_FWHM = 0.02
 MINOR_FRACTION = 0.05
 LOGISTIC = 1.7  # a logistic curve this steep follows the normal one, but with heavier tails

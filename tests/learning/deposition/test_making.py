@@ -5,10 +5,12 @@ from tests.learning.deposition.labs import chamber_with_history, deposited, pick
 from tests.running import on_both_databases
 
 
-def property_pick(lab):
+def property_pick(lab, **more):
     objectives = [{"property": "resistivity", "goal": "min"}]
     spec = {"kind": "property", "name": "Low", "elements": ["Ti", "Fe"], "objectives": objectives}
-    return picks(lab, lab.post("/campaigns", spec | {"candidates": [{"Ti": 40, "Fe": 60}]}))[0]
+    return picks(lab, lab.post("/campaigns", spec | more | {"candidates": [{"Ti": 40, "Fe": 60}]}))[
+        0
+    ]
 
 
 @on_both_databases
@@ -78,3 +80,20 @@ def test_putting_a_recipe_back_frees_its_pick(lab):
     recipe = lab.post("/make", {"chamber_id": chamber["id"], "recommendation_id": origin["id"]})
     lab.post(f"/recommendations/{recipe['id']}/release")
     assert lab.get(f"/recommendations/{origin['id']}")["status"] == "superseded"
+
+
+def test_a_film_made_from_a_pick_is_its_campaigns_and_takes_its_failure(lab):
+    chamber, origin = chamber_with_history(lab), property_pick(lab)
+    recipe = lab.post("/make", {"chamber_id": chamber["id"], "recommendation_id": origin["id"]})
+    run = deposited(lab, chamber["id"], recipe["guns"], recommendation_id=recipe["id"])
+    film = lab.post("/samples", run)
+    for _ in range(2):
+        lab.post(f"/recommendations/{origin['id']}/results", {"failed": True})
+    found = lab.get("/samples", campaign_id=origin["campaign_id"])["items"]
+    assert [(sample["id"], sample["failed"]) for sample in found] == [(film["id"], True)]
+
+
+def test_a_picks_result_gets_the_tags_that_its_campaign_asks_for(lab):
+    pick = property_pick(lab, learn_from={"with_tags": ["annealed", "bcc"]})
+    sample = lab.post("/samples", {"name": "A", "recommendation_id": pick["id"], "tags": ["BCC"]})
+    assert sample["tags"] == ["BCC", "annealed"]

@@ -14,6 +14,7 @@ TAIL_DOF = 3.0  # of the Student-t scatter in a gun's rate from run to run
 DETECTION_AT_PERCENT = 0.2  # a smaller reading says only that there is next to none
 THICKNESS_SD = 0.05  # relative
 QUARTZ_SD = 0.03
+UNCORRECTED_SD = 0.1  # what the substrate does to a thin film's shares
 
 
 def reading_sd(at_percent: np.ndarray) -> np.ndarray:
@@ -46,7 +47,7 @@ class Evidence:
                 table[r, : len(measurements)] = measurements
         value, sd, relative, quartz = np.moveaxis(table[..., :4], -1, 0)
         value = np.where(relative, value.clip(DETECTION_AT_PERCENT), value)
-        sd = np.where(relative, (reading_sd(value) / value).clip(max=0.4), sd)
+        sd = np.where(relative, np.hypot(sd, (reading_sd(value) / value).clip(max=0.4)), sd)
         return cls(table[..., 4:], np.log(value), sd**2, relative, quartz)
 
     def __getitem__(self, runs: list[int]) -> "Evidence":
@@ -98,8 +99,9 @@ def _measurements(guns: Sequence[Gun], run: Run) -> list[list[float]]:
         if amount > 0 and element not in run.substrate and any(element in t for t in targets)
     }
     total = sum(film.values())
+    bias = UNCORRECTED_SD if run.biased else 0
     rows = [
-        [100 * amount / total, 0, 1, 0, *(target.get(element, 0) for target in targets)]
+        [100 * amount / total, bias, 1, 0, *(target.get(element, 0) for target in targets)]
         for element, amount in film.items()
         if len(film) > 1
     ]

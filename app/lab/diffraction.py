@@ -91,8 +91,10 @@ def best(
     for measurement in reversed(measurements):
         fwhm, given = measurement["result"]["fwhm"], measurement["entry"].get("label")
         fwhm = None if doubts(measurement) else fwhm
-        if fwhm or given:
-            return fwhm, given or label(fwhm, limits)
+        if given:
+            return fwhm, given
+        if fwhm:
+            return fwhm, label(fwhm, limits)
     return None, None
 
 

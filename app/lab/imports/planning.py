@@ -147,7 +147,7 @@ class _Planner:
             if known.process != "computed" or is_pointed_at:
                 body.setdefault("process", known.process)
         entry = SampleIn.model_validate(body)
-        step.checked = samples.check(self.context, entry)
+        step.checked = samples.check(self.context, entry, wafer.checked if wafer else None)
         if found:
             extend(self.plan, step, entry, held[found.id])
         if (flags := step.checked.sample["flags"]) and (not found or step.measurements):

@@ -10,7 +10,13 @@ from app.errors import BadInput
 from app.formats.numbers import is_number, number
 from app.formats.table import Row, read_table
 from app.formats.text import decode
-from app.formats.xrd.header import axis_in, names_intensity, names_position, wavelength_in
+from app.formats.xrd.header import (
+    axis_in,
+    check_is_of_a_pattern,
+    names_intensity,
+    names_position,
+    wavelength_in,
+)
 from app.formats.xrd.scan import EXPORT_ADVICE, MOST_POINTS, Axis, Scan
 from app.science.diffraction.pattern import Array
 
@@ -126,4 +132,5 @@ def _pick(values: Array, header: list[str]) -> tuple[Array, Array, Axis | None]:
         last = above
     elif len(re.split(r"[\t,;]", above)) == width:  # Origin puts the units under the names
         last = " ".join(re.split(r"[\t,;]", line)[0] for line in (above, last))
+    check_is_of_a_pattern(last)
     return values[:, filled[0]], values[:, filled[1]], axis_in(last)

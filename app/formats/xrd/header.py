@@ -13,6 +13,8 @@ _AXES: dict[Axis, str] = {
     "two_theta": r"(?<![a-z\d])(?:(?:2|two)[-_ ]?(?:θ|th(?:eta)?)|tth)(?![a-z])",
 }
 _OTHER_AXIS = r"2th_rad|theta\W*rad|\br_mm|\bd[-_ ]?spacing|^\W*d\W+(?:a|nm)\b"
+# With a digit, colon or equals sign, such a line states a setting and names no column.
+_OTHER_QUANTITY = r"\W*(?:omega|phi|chi|energy|kev|temp(?:erature)?|field|time)(?![a-z])[^\d:=]*"
 _WAVELENGTH = re.compile(
     r"(?:wave ?length|lambda|λ)[ \t]*(?:[(\[](\w+)[)\]])?[\s:=,;\"]{1,20}"
     r"(\d*[.,]?\d+(?:e[-+]?\d+)?)[ \t]*(nm|m|a)?"
@@ -38,6 +40,12 @@ def axis_in(label: str) -> Axis | None:
 
 def names_position(label: str) -> bool:
     return bool(axis_in(label) or re.search(_Q + "|angle", _plain(label)))
+
+
+def check_is_of_a_pattern(heading: str) -> None:
+    """Refuse a rocking curve, a spectrum or a transport sweep, which are two columns too."""
+    if re.fullmatch(_OTHER_QUANTITY, _plain(heading[:300])) and not axis_in(heading):
+        raise BadInput(f"“{heading[:40].strip()}” is not the heading of a Q or 2θ scan.")
 
 
 def names_intensity(label: str) -> bool:

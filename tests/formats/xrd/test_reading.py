@@ -98,6 +98,11 @@ def test_units_are_taken_only_where_the_file_states_them(header, axis, wavelengt
     assert (scan.axis, scan.wavelength) == (axis, pytest.approx(wavelength))
 
 
+@pytest.mark.parametrize("header", ["# Temperature: 300 K", "Time 12:30", "Omega-2Theta Counts"])
+def test_a_setting_above_the_columns_is_no_other_quantity(header):
+    assert len(read_scan("a.xy", text(header).encode()).x) > 5
+
+
 def test_what_the_file_leaves_out_is_asked_for():
     scan = read_scan("film.xy", text().encode())
     for answers, field in [((), "axis"), (("two_theta",), "wavelength")]:
@@ -133,6 +138,8 @@ def test_uxd_with_counts_alone():
         ("a.xy", text().replace("170.5", "17O").encode(), "Line 12"),
         ("a.xy", text(row="{i} {x} {y}").encode(), "unclear which"),
         ("a.xy", text("# 2th_rad I").encode(), "neither Q nor"),
+        ("a.xy", text("Phi Counts").encode(), "not the heading of a Q or 2θ scan"),
+        ("a.xy", text("Temperature (K)  Susceptibility").encode(), "not the heading"),
         ("a.xrdml", xrdml("", scans=2), "2 scans"),
         ("a.xrdml", xrdml("", positions="<commonPosition>3</commonPosition>"), "Omega"),
         ("a.xrdml", b'<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "DOCTYPE"),

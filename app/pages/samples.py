@@ -12,7 +12,7 @@ from app.lab.tables.samples import Sample
 from app.learning import versions
 from app.pages import diffraction
 from app.web.forms import Form
-from app.web.rendering import page, reload
+from app.web.rendering import page, redirect, reload
 from app.web.routing import Reading, Writing, new_router
 
 router = new_router()
@@ -33,6 +33,12 @@ def sample_list(
         units=properties.units(db),
         chambers=chambers.every(db),
     )
+
+
+@router.get("/samples/search")
+def check_search(request: Request, _: Annotated[finding.SamplePage, Query()]) -> Response:
+    """The form comes by way of here, so that a bad filter is refused beside its field."""
+    return redirect(request, f"/samples?{request.url.query}")
 
 
 @router.get("/samples/{sample_id:int}")

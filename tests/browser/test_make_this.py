@@ -74,3 +74,21 @@ def test_a_point_clicked_on_a_map_becomes_a_measured_film(page, server):
     page.get_by_label("Points").fill("20 30 50")
     press(page, "Save the run")
     expect(row_of(card(page, "The recipe's prediction"), "Zr")).to_contain_text("50.0")
+
+
+def test_picks_are_taken_and_dismissed_and_a_campaign_is_paused_and_finished(page, server):
+    start(server, kind="glass", name="Glasses")
+    page.goto("/campaigns/1")
+    press(page, "Take")
+    expect(card(page, "Taken")).to_contain_text("Taken by admin")
+    expect(page.locator(".freshness")).to_contain_text("current")
+    page.get_by_text("Dismiss", exact=True).first.click()
+    page.get_by_label("Why not this one?").first.fill("No time")
+    page.keyboard.press("Enter")
+    expect(card(page, "Taken and dismissed")).to_contain_text("No time")
+
+    for button, state in (("Pause", "paused"), ("Resume", "Glasses"), ("Finish", "finished")):
+        press(page, button)
+        expect(page.get_by_role("heading", level=1)).to_contain_text(state)
+    follow(page, "Campaigns")
+    expect(page.get_by_text("No campaign is running")).to_be_visible()

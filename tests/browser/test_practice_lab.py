@@ -61,11 +61,15 @@ def test_a_search_stays_in_the_address(page):
     follow(page, "Samples")
     page.get_by_text("Filter and sort").click()
     page.get_by_label("Holds the elements").fill("Ta Zr")
-    page.get_by_label("Share of the element").fill("Zr")
     page.get_by_label("From at.%").fill("90")
+    press(page, "Apply")
+    expect(page.locator("label .problem")).to_contain_text("element")
+    page.get_by_label("Share of the element").fill("Zr")
     page.get_by_label("Sort by").select_option("element")
     press(page, "Apply")
-    expect(page).to_have_url(re.compile(r"\?elements=Ta\+Zr&element=Zr&at_percent_min=90&sort="))
+    expect(page).to_have_url(
+        re.compile(r"\?elements=Ta(\+|%20)Zr&element=Zr&at_percent_min=90&sort=")
+    )
     page.reload()
     expect(page.locator("tbody a")).to_have_text(["Ta1 Zr99", "Ta3 Zr97", "Ta6 Zr94", "Ta10 Zr90"])
 

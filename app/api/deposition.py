@@ -4,10 +4,10 @@ from app.api.shapes import FreshnessOut
 from app.lab.recommendations import Proposal
 from app.lab.tables.base import Json, get
 from app.lab.tables.chambers import Chamber
-from app.learning.deposition import films, making
+from app.learning.deposition import making, prediction
 from app.learning.jobs import insight
 from app.learning.models.chamber import learner
-from app.science.deposition.chamber import Estimate
+from app.science.estimate import Estimate
 from app.web.access import needs
 from app.web.routing import Reading, Writing, new_router
 from app.web.waiting import Wait
@@ -31,11 +31,11 @@ class RecipeOut(FreshnessOut):
 
 @router.post("/chambers/{chamber_id:int}/predict")
 @needs("viewer")
-def predict_film(db: Reading, wait: Wait, chamber_id: int, entry: films.WhatIf) -> FilmOut:
+def predict_film(db: Reading, wait: Wait, chamber_id: int, entry: prediction.WhatIf) -> FilmOut:
     """`low` to `high` is a 90% interval for the next measurement. Stores nothing."""
     chamber = get(db, Chamber, chamber_id)
     model = wait.for_model(db, learner(chamber))
-    return FilmOut.from_model(model, **vars(films.predict(chamber, model, entry)))
+    return FilmOut.from_model(model, **vars(prediction.predict(chamber, model, entry)))
 
 
 @router.get("/chambers/{chamber_id:int}/model")

@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import Query, Request, Response, UploadFile
 
 from app.api.jobs import JobRow
-from app.api.shapes import FreshnessOut, Out
+from app.api.shapes import FreshnessOut
 from app.lab import handbook
 from app.lab.tables.base import Json
 from app.learning.glass import answers
@@ -11,6 +11,7 @@ from app.learning.glass.answers import Explanation, Map
 from app.learning.glass.questions import AlloyIn, MapIn, PredictIn, ScreenIn, ValidationIn
 from app.learning.jobs import glass_screen, glass_validation
 from app.learning.models import glass
+from app.science.estimate import Estimate
 from app.science.glass.alloys import Alloys
 from app.web.access import Who, needs
 from app.web.rendering import download
@@ -20,17 +21,11 @@ from app.web.waiting import Wait
 router = new_router("Glass")
 
 
-class Width(Out):
-    value: float
-    low: float
-    high: float
-
-
 class Likelihoods(FreshnessOut):
     likelihood: list[float]
     uncertainty: list[float]
     far_from_known: list[bool]
-    fwhm: list[Width] | None
+    fwhm: list[Estimate] | None
 
 
 class AlloyOut(FreshnessOut):
@@ -55,7 +50,7 @@ def predict_glasses(db: Reading, wait: Wait, asked: PredictIn) -> Likelihoods:
         likelihood=prediction.likelihood.tolist(),
         uncertainty=prediction.uncertainty.tolist(),
         far_from_known=model.far_from_known(alloys).tolist(),
-        fwhm=widths and [Width(value=value, low=low, high=high) for value, low, high in widths],
+        fwhm=widths and [Estimate(*width) for width in widths],
     )
 
 

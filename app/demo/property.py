@@ -12,11 +12,12 @@ from app.lab.tables.campaigns import Campaign, Recommendation
 from app.lab.tables.samples import Sample
 from app.learning import campaigns
 from app.learning.search import batches
-from app.learning.search.evidence import film_of, foreign_at_percent, rows_of
+from app.learning.search.evidence import foreign_at_percent
 from app.learning.search.spec import SPIN_HALL, PropertySpec
 from app.science import practice_transport
 from app.science.composition import Composition, formula
 from app.science.practice_transport import ELEMENTS
+from app.science.rows import film_of, rows_of
 from app.science.search.plan import plan
 from app.science.search.results import Results
 

@@ -6,7 +6,7 @@ from app.lab import depositions
 from app.lab.tables.base import get
 from app.lab.tables.chambers import Chamber
 from app.learning import versions
-from app.learning.deposition import films
+from app.learning.deposition import prediction
 from app.learning.jobs import insight
 from app.learning.models.chamber import learner
 from app.pages.insight_figures import figures
@@ -45,5 +45,5 @@ def compute_insight(db: Writing, chamber_id: int) -> Response:
 def what_if(request: Request, db: Reading, form: Form, chamber_id: int) -> Response:
     chamber = get(db, Chamber, chamber_id)
     known = versions.freshness(db, learner(chamber))
-    film = films.predict(chamber, known, form.parse(films.WhatIf, guns={}))
+    film = prediction.predict(chamber, known, form.parse(prediction.WhatIf, guns={}))
     return page(request, "deposition/_film.html", film=film)

@@ -5,6 +5,7 @@ from app.lab.tables.samples import Sample
 from app.learning.deposition import logbook
 from app.learning.search import evidence
 from app.learning.search.spec import Likeness
+from app.science.rows import film_of
 from tests import examples
 from tests.examples import wds
 
@@ -25,7 +26,7 @@ def as_each_model_reads(lab, elements=("Ti", "Sb")):
         return (
             [run.film for run in logbook.read(db, 1).runs if run.film],
             glass_results.read(db, "sputtering").evidence.alloys.compositions(),
-            [evidence.film_of(row, elements) for row in searched.at_percent],
+            [film_of(row, elements) for row in searched.at_percent],
         )
 
 

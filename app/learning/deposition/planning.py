@@ -12,13 +12,15 @@ from app.lab.campaigns import Spec
 from app.lab.fields import Entry, Id, Name, Number, Positive
 from app.lab.recommendations import Proposal
 from app.lab.tables.campaigns import Campaign
+from app.learning.deposition import logbook
 from app.learning.deposition.logbook import Logbook, settings_of
 from app.learning.models import chamber
 from app.science.composition import Composition, formula
 from app.science.deposition import model
-from app.science.deposition.chamber import Hold, Settings
+from app.science.deposition.chamber import Gun, Hold, Settings
 from app.science.deposition.model import Selectable
 from app.science.deposition.recipe import Recipe
+from app.science.deposition.space import check_holds
 
 MOST_IN_BATCH = 12
 _MOST_UNDER_WAY = 100
@@ -44,6 +46,12 @@ class ChamberSpec(Spec):
 
 def inputs(spec: ChamberSpec) -> list[str]:
     return [revisions.chamber_key(spec.chamber_id)]
+
+
+def checked_guns(db: Session, spec: ChamberSpec) -> list[Gun]:
+    guns = logbook.guns_in(db, spec.chamber_id)
+    check_holds(guns, spec.gun_holds)
+    return guns
 
 
 def fitted(db: Session, spec: ChamberSpec, log: Logbook) -> model.Model:

@@ -22,7 +22,7 @@ from app.science.glass.evidence import Process
 from app.science.glass.features import scattering_mismatch
 from app.science.glass.model import GlassModel
 from app.science.glass.paper import Forest, PaperModel
-from app.science.glass.storage import from_arrays
+from app.science.storage import from_arrays
 
 T = TypeVar("T")
 _loaded: dict[str, tuple[object, Any]] = {}

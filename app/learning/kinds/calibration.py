@@ -12,7 +12,6 @@ from app.learning.campaigns import Kind
 from app.learning.deposition import logbook, planning
 from app.learning.learner import Trained
 from app.science.deposition.explore import explore, guns_within
-from app.science.deposition.space import check_holds
 
 
 class CalibrationSpec(planning.ChamberSpec):
@@ -22,9 +21,7 @@ class CalibrationSpec(planning.ChamberSpec):
 
 
 def _check(db: Session, spec: CalibrationSpec) -> None:
-    guns = logbook.guns_in(db, spec.chamber_id)
-    check_holds(guns, spec.gun_holds)
-    guns_within(guns, spec.elements)
+    guns_within(planning.checked_guns(db, spec), spec.elements)
 
 
 def _train(db: Session, campaign: Campaign, spec: CalibrationSpec) -> Trained:

@@ -13,13 +13,12 @@ from app.lab.recommendations import Proposal
 from app.lab.tables.base import Json
 from app.lab.tables.campaigns import Campaign, PickStatus
 from app.learning.campaigns import Kind
-from app.learning.deposition import logbook
+from app.learning.deposition import makeable
+from app.learning.deposition.makeable import Makeable
 from app.learning.glass.questions import Palette, Step
 from app.learning.learner import Trained
 from app.learning.models import glass
-from app.learning.models.chamber import makeable
-from app.science.deposition.dials import elements_of
-from app.science.deposition.reach import Reach
+from app.science.estimate import Estimate
 from app.science.glass import picks
 from app.science.glass.alloys import TRACE_FRACTION, Alloys, indices
 from app.science.glass.evidence import Process
@@ -61,32 +60,25 @@ class GlassSpec(Spec):
 
 
 def _check(db: Session, spec: GlassSpec) -> None:
-    if spec.chamber_id:
-        mounted = elements_of(logbook.guns_in(db, spec.chamber_id))
-        if len({*mounted} & {*spec.elements}) < spec.least_elements:
-            raise BadInput(
-                f"That chamber has too few of these elements. It holds {', '.join(mounted)}.",
-                "chamber_id",
-            )
+    makeable.check(db, spec.chamber_id, spec.elements, spec.least_elements)
 
 
 def _inputs(spec: GlassSpec) -> list[str]:
-    chamber = [revisions.chamber_key(spec.chamber_id)] if spec.chamber_id else []
-    return [revisions.glass_key(spec.process), *chamber]
+    return [revisions.glass_key(spec.process), *makeable.inputs(spec.chamber_id)]
 
 
 def _train(db: Session, campaign: Campaign, spec: GlassSpec) -> Trained:
     fitted = glass.as_of(db, spec.process)
     model, results = fitted.current[spec.prior], fitted.evidence
-    reach = makeable(db, spec.chamber_id) if spec.chamber_id else None
-    elements = [element for element in spec.elements if not reach or element in reach.elements]
+    chamber = Makeable.of(db, spec.chamber_id)
+    elements = chamber.mounted(spec.elements)
 
     def picked(*statuses: PickStatus) -> Alloys:
         found = recommendations.of(db, campaign.id, *statuses)
         return Alloys.of([pick.at_percent for pick in found])
 
     wanted = model, elements, spec.batch_size
-    how: dict[str, Any] = {"explore": spec.explore, "allowed": reach and reach.allowed}
+    how: dict[str, Any] = {"explore": spec.explore, "allowed": chamber.allowed}
     if len(elements) < spec.least_elements:  # the targets have been changed
         chosen = []
     elif spec.pick == "wafers":
@@ -99,16 +91,16 @@ def _train(db: Session, campaign: Campaign, spec: GlassSpec) -> Trained:
     own = results[results.alloys.columns(indices(spec.elements)).sum(axis=1) > 1 - TRACE_FRACTION]
     found = f"glass in {own.glass.sum():,} of {len(own):,} measured"
     scores = {"progress": found if len(own) else "none measured yet"}
-    proposals = [_proposal(model, pick, spec, reach) for pick in chosen]
+    proposals = [_proposal(model, pick, spec, chamber) for pick in chosen]
     return Trained(len(results), scores=scores, proposals=proposals)
 
 
-def _proposal(model: GlassModel, pick: Pick, spec: GlassSpec, reach: Reach | None) -> Proposal:
+def _proposal(model: GlassModel, pick: Pick, spec: GlassSpec, chamber: Makeable) -> Proposal:
     alloy = Alloys.of([pick.at_percent])
     here, far = model.predict(alloy), bool(model.far_from_known(alloy)[0])
     prediction: Json = {"likelihood": float(here.likelihood[0]), "far_from_known": far}
     if here.fwhm is not None:
-        prediction["fwhm"] = dict(zip(("value", "low", "high"), here.fwhm[0].tolist(), strict=True))
+        prediction["fwhm"] = vars(Estimate(*here.fwhm[0].tolist()))
     if spec.pick == "wafers":
         prediction["glass_area"] = pick.likelihood
         reason = f"About {pick.likelihood:.0%} of {'-'.join(pick.at_percent)} should be glass"
@@ -120,9 +112,8 @@ def _proposal(model: GlassModel, pick: Pick, spec: GlassSpec, reach: Reach | Non
         reason += ", among the best prospects that are left."
     if far:
         reason += " It lies far from anything known."
-    repeats = reach.repeats_at_percent(pick.at_percent) if reach else None
-    if spec.pick == "compositions" and repeats and repeats > spec.step_at_percent:
-        reason += f" The pick is finer than the chamber, which repeats to {repeats:.1f} at.%."
+    if spec.pick == "compositions":
+        reason = " ".join([reason, *chamber.cautions(pick.at_percent, spec.step_at_percent)])
     return Proposal(pick.at_percent, reason, prediction)
 
 

@@ -8,6 +8,7 @@ from app.lab.tables.base import Json, get
 from app.lab.tables.campaigns import Campaign
 from app.lab.tables.chambers import Chamber
 from app.learning.campaigns import Kind
+from app.learning.deposition import makeable
 from app.learning.learner import Trained
 from app.learning.search import evidence
 from app.learning.search.feasible import Feasible
@@ -15,6 +16,7 @@ from app.learning.search.findings import Findings, Series, summarise
 from app.learning.search.spec import PropertySpec
 from app.learning.search.stored import Search
 from app.learning.search.tried import tried
+from app.science.rows import film_of
 from app.science.search.plan import plan
 
 _REASONS = {
@@ -36,7 +38,7 @@ def _check(db: Session, spec: PropertySpec) -> None:
     if spec.learn_from.chamber_id:
         get(db, Chamber, spec.learn_from.chamber_id, "learn_from.chamber_id")
     spec.space()
-    Feasible.check(db, spec)
+    makeable.check(db, spec.chamber_id, spec.elements)
 
 
 def _inputs(spec: PropertySpec) -> list[str]:
@@ -63,7 +65,7 @@ def _train(db: Session, campaign: Campaign, spec: PropertySpec) -> Trained:
     units = properties.units(db)
     findings = summarise(campaign, spec, space, units, known, picks, batch)
     search = Search.of(findings, batch.surrogates)
-    films = [evidence.film_of(pick.at_percent, spec.elements) for pick in batch.picks]
+    films = [film_of(pick.at_percent, spec.elements) for pick in batch.picks]
     reasons = _PAPERS_REASONS if spec.strategy == "paper" else _REASONS
     proposals = [
         Proposal(

@@ -22,7 +22,6 @@ from app.science.composition import Composition, mean_difference, normalised, wo
 from app.science.deposition.chamber import Settings
 from app.science.deposition.model import Model
 from app.science.deposition.recipe import Goal, check_elements, recipes
-from app.science.deposition.space import check_holds
 
 
 class RecipeSpec(planning.ChamberSpec):
@@ -76,9 +75,7 @@ def proposals(
 
 
 def _check(db: Session, spec: RecipeSpec) -> None:
-    guns = logbook.guns_in(db, spec.chamber_id)
-    check_holds(guns, spec.gun_holds)
-    check_elements(guns, spec.target)
+    check_elements(planning.checked_guns(db, spec), spec.target)
     if spec.origin_id and get(db, Recommendation, spec.origin_id, "origin_id").guns:
         raise BadInput("That pick is already a recipe.", "origin_id")
 

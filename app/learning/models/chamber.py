@@ -17,7 +17,6 @@ from app.learning.versions import Freshness
 from app.science.deposition import model, rates
 from app.science.deposition.insight.held_out import latest_held_out
 from app.science.deposition.rates import RateModel
-from app.science.deposition.reach import Reach
 
 
 def learners(db: Session) -> list[Learner]:
@@ -42,11 +41,6 @@ def current(db: Session, chamber_id: int) -> RateModel:
     """For a training: the model of the record as it stands."""
     chamber = get(db, Chamber, chamber_id, "chamber_id")
     return _loaded(versions.current_state(db, learner(chamber)))
-
-
-def makeable(db: Session, chamber_id: int) -> Reach:
-    """For a training that keeps to the films which this chamber can make today."""
-    return Reach(current(db, chamber_id))
 
 
 def _loaded(state: Arrays) -> RateModel:

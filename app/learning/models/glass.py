@@ -16,8 +16,8 @@ from app.science.glass.belief import Belief
 from app.science.glass.evidence import NO_EVIDENCE, PROCESSES, Evidence, Process
 from app.science.glass.model import GlassModel
 from app.science.glass.priors import PRIORS, Prior
-from app.science.glass.storage import from_arrays, to_arrays
 from app.science.glass.validation import score
+from app.science.storage import from_arrays, to_arrays
 
 _SHARES = 50_000
 _LEAST_HELD_OUT = 10

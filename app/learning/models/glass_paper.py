@@ -8,7 +8,7 @@ from app.learning.learner import Learner, Trained
 from app.science.glass import paper
 from app.science.glass.evidence import NO_EVIDENCE
 from app.science.glass.paper import Forest
-from app.science.glass.storage import from_arrays, to_arrays
+from app.science.storage import from_arrays, to_arrays
 
 
 def _train_first(db: Session) -> Trained:

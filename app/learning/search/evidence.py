@@ -14,8 +14,8 @@ from app.lab.tables.campaigns import Recommendation
 from app.lab.tables.samples import Deposition, Measurement, Sample
 from app.learning.search.spec import Likeness, Source
 from app.science.composition import Composition
+from app.science.rows import normalised_rows, rows_of
 from app.science.search.results import Results
-from app.science.search.space import normalised_rows
 
 # How much of other elements a film may hold: any film, and one that was meant to have none.
 TRACE_AT_PERCENT = 0.5
@@ -75,15 +75,6 @@ def read(
             places.append(film)
     at_percent = normalised_rows(rows_of(places, elements))
     return Evidence(samples, Results(at_percent, *_values(samples, [*names, *beside])), left_out)
-
-
-def rows_of(alloys: Iterable[Mapping[str, float]], elements: Sequence[str]) -> np.ndarray:
-    rows = [[film.get(element, 0) for element in elements] for film in alloys]
-    return np.array(rows, dtype=float).reshape(-1, len(elements))
-
-
-def film_of(row: Iterable[float], elements: Sequence[str]) -> Composition:
-    return {element: float(share) for element, share in zip(elements, row, strict=True) if share}
 
 
 def foreign_at_percent(film: Mapping[str, float], elements: Iterable[str]) -> float:

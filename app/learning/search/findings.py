@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from app.lab.tables.campaigns import Campaign, Recommendation
-from app.learning.search.evidence import Evidence, film_of
+from app.learning.search.evidence import Evidence
 from app.learning.search.spec import ObjectiveIn, PropertySpec
 from app.science.composition import Composition
+from app.science.rows import film_of
 from app.science.search import checks, pareto
 from app.science.search.plan import Plan
 from app.science.search.space import Space

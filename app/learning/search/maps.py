@@ -7,10 +7,11 @@ from pydantic import Field
 
 from app.errors import BadInput
 from app.lab.fields import Alloy, Elements, Entry
-from app.learning.search.evidence import TRACE_AT_PERCENT, film_of, foreign_at_percent, rows_of
+from app.learning.search.evidence import TRACE_AT_PERCENT, foreign_at_percent
 from app.learning.search.findings import Findings, Point
 from app.science.composition import Composition
-from app.science.search.space import Grid, Limits, normalised_rows
+from app.science.rows import film_of, normalised_rows, rows_of
+from app.science.search.space import Grid, Limits
 
 _STEP_AT_PERCENT = {2: 1, 3: 2}
 

@@ -9,8 +9,10 @@ from app.errors import BadInput
 from app.lab.campaigns import Spec
 from app.lab.entries import Tags
 from app.lab.fields import Alloy, Amount, Element, Elements, Entry, Id, Name, Number, Positive
+from app.science.glass.evidence import Process
+from app.science.rows import normalised_rows, rows_of
 from app.science.search.results import Goal, Objective
-from app.science.search.space import Candidates, Grid, Limits, Space, normalised_rows
+from app.science.search.space import Candidates, Grid, Limits, Space
 
 MOST_ELEMENTS = 8
 MOST_CANDIDATES = 20_000
@@ -74,7 +76,7 @@ class Likeness(Entry):
 
     with_tags: Tags = Field(default_factory=list, description="It has all of these.")
     without_tags: Tags = Field(default_factory=list, description="It has none of these.")
-    process: Literal["sputtering", "melt-spinning"] | None = None
+    process: Process | None = None
     chamber_id: Id | None = None
     substrate: Name | None = None
     temperature_c: Range = Range()
@@ -123,7 +125,7 @@ class PropertySpec(Spec):
         limits = Limits(self.elements, bounds, self.smallest_share_at_percent, self.most_elements)
         if not self.candidates:
             return Grid(limits, self.step_at_percent or 1)
-        rows = np.array([[film.get(e, 0.0) for e in self.elements] for film in self.candidates])
+        rows = rows_of(self.candidates, self.elements)
         # A measured list sums to 100 only roughly, and is kept so that its rows can be recognised.
         in_percent = abs(rows.sum(axis=1, keepdims=True) - 100) <= 5
         return Candidates(limits, np.where(in_percent, rows, normalised_rows(rows)))

@@ -1,6 +1,5 @@
 """A search's findings and surrogates as a model version's state, and predictions from them."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,10 +13,13 @@ from app.lab.tables.campaigns import Campaign
 from app.lab.tables.learning import ModelVersion
 from app.learning import versions
 from app.learning.learner import Arrays
-from app.learning.search.evidence import foreign_at_percent, rows_of
+from app.learning.search.evidence import foreign_at_percent
 from app.learning.search.findings import Findings, Series
 from app.science.composition import Composition
+from app.science.estimate import Estimate
+from app.science.rows import rows_of
 from app.science.search.surrogate import Surrogate
+from app.science.storage import from_arrays, to_arrays
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,11 @@ class Search:
 
     @classmethod
     def of(cls, findings: Findings, surrogates: Sequence[Surrogate | None]) -> "Search":
-        models = json.dumps([surrogate and surrogate.to_json() for surrogate in surrogates])
-        texts = {"findings": findings.model_dump_json(), "surrogates": models}
-        return cls({name: np.array(text.encode()) for name, text in texts.items()})
+        state = {"findings": np.array(findings.model_dump_json().encode())}
+        for at, surrogate in enumerate(surrogates):
+            if surrogate:
+                state |= to_arrays(surrogate, f"objective{at}")
+        return cls(state)
 
     @cached_property
     def findings(self) -> Findings:
@@ -39,10 +43,11 @@ class Search:
     @cached_property
     def models(self) -> list[tuple[Series, Surrogate]]:
         """The objectives that have enough results for one."""
-        pairs = zip(
-            self.findings.objectives, json.loads(self.state["surrogates"].item()), strict=True
-        )
-        return [(series, Surrogate.from_json(state)) for series, state in pairs if state]
+        return [
+            (series, from_arrays(Surrogate, self.state, f"objective{at}"))
+            for at, series in enumerate(self.findings.objectives)
+            if f"objective{at}.weights" in self.state
+        ]
 
     def predict(self, films: Sequence[Composition]) -> list[Json]:
         """For each film and objective: the value and a 90% interval for its next result."""
@@ -56,8 +61,8 @@ class Search:
         for series, surrogate in self.models:
             about = {"unit": series.unit, "magnitude": series.goal == "max_abs"}
             rows = surrogate.predict(rows_of(films, elements)).tolist()
-            for entry, (value, low, high) in zip(predicted, rows, strict=True):
-                entry[series.property] = {"value": value, "low": low, "high": high} | about
+            for entry, row in zip(predicted, rows, strict=True):
+                entry[series.property] = vars(Estimate(*row)) | about
         return predicted
 
 

@@ -10,9 +10,10 @@ from sqlalchemy.orm import Session
 from app.lab.recommendations import made_for
 from app.lab.tables.campaigns import Campaign, Recommendation
 from app.lab.tables.samples import Sample
-from app.learning.search.evidence import TRACE_AT_PERCENT, Evidence, foreign_at_percent, rows_of
+from app.learning.search.evidence import TRACE_AT_PERCENT, Evidence, foreign_at_percent
 from app.learning.search.spec import PropertySpec
 from app.science.composition import Composition
+from app.science.rows import rows_of
 
 NEARBY_AT_PERCENT = 3
 _MOST_FAILURES = 100

@@ -87,15 +87,6 @@ class Hold:
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """A prediction and the 90% interval for the next measurement."""
-
-    value: float
-    low: float
-    high: float
-
-
-@dataclass(frozen=True)
 class WildRun:
     """A run that the rest of the log contradicts, and the gun most likely to blame."""
 

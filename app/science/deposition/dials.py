@@ -8,6 +8,7 @@ import numpy as np
 
 from app.errors import BadInput
 from app.science.deposition.chamber import Gun, Run, Setting, Settings
+from app.science.rows import rows_of
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,7 @@ def elements_of(guns: Iterable[Gun]) -> list[str]:
 
 def fractions(compositions: Sequence[Mapping[str, float]], elements: Sequence[str]) -> np.ndarray:
     """(compositions, elements), each row summing to one over `elements`, or all zero."""
-    amounts = np.array([[c.get(e, 0) for e in elements] for c in compositions], float)
-    amounts = amounts.reshape(len(compositions), len(elements))
+    amounts = rows_of(compositions, elements)
     return amounts / amounts.sum(axis=1, keepdims=True).clip(1e-300)
 
 

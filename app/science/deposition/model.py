@@ -11,8 +11,9 @@ from typing import Literal, Protocol
 import numpy as np
 
 from app.errors import BadInput
-from app.science.deposition.chamber import Estimate, Gun, Range, Run, Settings, Target, Tilt
+from app.science.deposition.chamber import Gun, Range, Run, Settings, Target, Tilt
 from app.science.deposition.dials import Dials, elements_of, makeup
+from app.science.estimate import Estimate
 
 State = Mapping[str, np.ndarray]
 

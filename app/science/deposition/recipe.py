@@ -7,12 +7,13 @@ import numpy as np
 
 from app.errors import BadInput
 from app.science.composition import formula, normalised
-from app.science.deposition.chamber import Estimate, Gun, Hold, Run, Setting, Settings
+from app.science.deposition.chamber import Gun, Hold, Run, Setting, Settings
 from app.science.deposition.dials import Dials, elements_of, fractions, makeup
 from app.science.deposition.model import Model, predict
 from app.science.deposition.rates import RateModel
 from app.science.deposition.search import Search
 from app.science.deposition.space import Space, points_of
+from app.science.estimate import Estimate
 
 WELL_ABOVE = 1.25  # times the highest power yet run on a target
 

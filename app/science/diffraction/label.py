@@ -9,14 +9,15 @@ from app.errors import BadInput
 Label = Literal["glass", "marginal", "crystalline"]
 
 WAVELENGTH_RANGE = (0.05, 5.0)  # Å: from a high-energy beamline to well past Cr Kα
+GLASS_FWHM = 0.57  # 1/Å, the width of amorphous silica's first peak
 WIDEST_FWHM = 1.5  # 1/Å; a wider one is a failed fit or a slip of the unit
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Widths in 1/Å. The defaults are Ren 2018's; 0.57 is the width of amorphous silica."""
+    """Widths in 1/Å. The defaults are Ren 2018's."""
 
-    glass_fwhm: float = 0.57
+    glass_fwhm: float = GLASS_FWHM
     crystalline_fwhm: float = 0.16
 
     def __post_init__(self) -> None:

@@ -6,11 +6,11 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from app.science.diffraction.label import GLASS_FWHM
 from app.science.glass.alloys import Alloys
 
 Process = Literal["sputtering", "melt-spinning"]
 PROCESSES: tuple[Process, ...] = ("sputtering", "melt-spinning")
-GLASS_FWHM = 0.57  # 1/Å, the width of amorphous silica's first peak
 LEAST_WAFER_SPOTS = 10
 
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.science.diffraction.label import WIDEST_FWHM
+from app.science.diffraction.label import GLASS_FWHM, WIDEST_FWHM
 from app.science.glass import kernel
 from app.science.glass.alloys import Alloys, System
 from app.science.glass.belief import Belief, updated
-from app.science.glass.evidence import GLASS_FWHM, Evidence, Process
+from app.science.glass.evidence import Evidence, Process
 from app.science.glass.kernel import SCALES, Sites
 from app.science.glass.literature import Literature, pairs_in
 from app.science.glass.table import SYMBOLS, TABULATED

@@ -1,6 +1,6 @@
 """What to make next: a balance of likely new glasses and of what would teach the model most."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import comb
 
@@ -12,9 +12,7 @@ from app.science.glass.alloys import Alloys, System, distance_to, grid, indices
 from app.science.glass.evidence import LEAST_WAFER_SPOTS
 from app.science.glass.model import GlassModel
 from app.science.glass.screening import interior_at_percent, spread_over, ternaries
-
-Allowed = Callable[[Sequence[str], np.ndarray], np.ndarray]
-"""Given elements and rows of their at.%, says which rows may be picked."""
+from app.science.rows import Allowed, film_of
 
 EXPLORE = 0.3  # the weight of teaching against finding; picks then lie near 80% likelihood
 MOST_CANDIDATES = 20_000
@@ -28,7 +26,6 @@ SHARED_EDGE = 0.7  # what is left of a ternary's worth for each pick that shares
 class Pick:
     at_percent: Composition  # of a wafer, its centre
     likelihood: float  # of a wafer, the share of the ternary that is expected to be glass
-    worth: float
     mainly_teaches: bool
 
 
@@ -71,8 +68,8 @@ def next_compositions(
         find = (1 - explore) * likelihood[: len(points)] * np.minimum(gap / NEW_AT_PERCENT, 1)
         teach = explore * model.lesson(likelihood, variance)[: len(points)]
         best = int(np.where(gap > SAME_AT_PERCENT, find + teach, -1).argmax())
-        at_percent = {e: x for e, x in zip(elements, points[best].tolist(), strict=True) if x}
-        picks.append(_pick(at_percent, likelihood[best], find[best], teach[best]))
+        at_percent = film_of(points[best], elements)
+        picks.append(Pick(at_percent, float(likelihood[best]), bool(teach[best] > find[best])))
         count_as_measured(best)
         gap = np.minimum(gap, np.abs(points - points[best]).sum(axis=1))
     return picks
@@ -109,15 +106,11 @@ def next_wafers(
         centre = np.average(points, axis=0, weights=find[best] + teach[best] + 1e-9 * may[best])
         nearest = np.where(may[best], np.abs(points - centre).sum(axis=1), np.inf).argmin()
         at_percent = dict(zip(systems[best], points[nearest].tolist(), strict=True))
-        worths = left[best] * find[best].mean(), left[best] * teach[best].mean()
-        picks.append(_pick(at_percent, likelihood[best].mean(), *worths))
+        mainly_teaches = bool(teach[best].mean() > find[best].mean())
+        picks.append(Pick(at_percent, float(likelihood[best].mean()), mainly_teaches))
         left[_share_an_edge(systems, systems[best])] *= SHARED_EDGE
         left[best] = np.nan
     return picks
-
-
-def _pick(at_percent: Composition, likelihood: float, find: float, teach: float) -> Pick:
-    return Pick(at_percent, float(likelihood), float(find + teach), bool(teach > find))
 
 
 def _order(system: System) -> list[int]:

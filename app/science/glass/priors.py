@@ -6,14 +6,15 @@ from typing import Literal
 
 import numpy as np
 
+from app.science.diffraction.label import GLASS_FWHM
 from app.science.glass.alloys import Alloys
 from app.science.glass.belief import Belief
-from app.science.glass.evidence import GLASS_FWHM, Evidence, Handbook, Process
+from app.science.glass.evidence import Evidence, Handbook, Process
 from app.science.glass.kernel import Sites
 from app.science.glass.literature import Literature
 from app.science.glass.model import GlassModel
-from app.science.glass.storage import from_arrays, to_arrays
 from app.science.glass.table import DATA
+from app.science.storage import from_arrays, to_arrays
 
 Prior = Literal["default", "handbook"]
 PRIORS: tuple[Prior, ...] = ("default", "handbook")

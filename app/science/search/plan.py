@@ -7,11 +7,12 @@ from typing import Literal
 
 import numpy as np
 
+from app.science.rows import Allowed, normalised_rows
 from app.science.search import paper
 from app.science.search.gain import Gain
 from app.science.search.pool import Pool
 from app.science.search.results import Objective, Results
-from app.science.search.space import Allowed, Space, normalised_rows
+from app.science.search.space import Space
 from app.science.search.spread import spread_out
 from app.science.search.surrogate import Surrogate
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from app.science.search.space import LISTED_WHOLE, Allowed, Grid, Space
+from app.science.rows import Allowed
+from app.science.search.space import LISTED_WHOLE, Grid, Space
 
 Score = Callable[[np.ndarray], np.ndarray]
 

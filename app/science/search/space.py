@@ -1,7 +1,7 @@
 """The compositions that a campaign may pick from: a grid on the simplex, or a list."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import permutations, product
@@ -9,18 +9,12 @@ from itertools import permutations, product
 import numpy as np
 
 from app.errors import BadInput
-
-# Takes the elements and rows of at.%, and says which rows may be picked.
-Allowed = Callable[[Sequence[str], np.ndarray], np.ndarray]
+from app.science.rows import normalised_rows
 
 FINEST_STEP_AT_PERCENT = 0.1
 LISTED_WHOLE = 12_000  # grids up to this size are scored point by point
 _STRIDES_AT_PERCENT = (2, 5, 14)
 _ROUNDING = 1e-6
-
-
-def normalised_rows(at_percent: np.ndarray) -> np.ndarray:
-    return 100 * at_percent / at_percent.sum(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True)

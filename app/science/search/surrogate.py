@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from app.science.estimate import Z_90
+from app.science.rows import normalised_rows
 from app.science.search.process import Kernel, Posterior, fit_kernel
 from app.science.search.results import Objective, group_means
 from app.science.search.scale import Scale
-from app.science.search.space import normalised_rows
 
 MOST_POINTS = 800  # beyond this, close results are averaged
 KERNEL_POINTS = 200  # the kernel is fitted to at most this many
 EXTREME_SCORE = 2
-Z_90 = 1.6449
 
 
 @dataclass(frozen=True)
@@ -85,15 +84,6 @@ class Surrogate:
         value = self.scale.value(self.level + self.size * standard)
         return np.maximum(value, 0) if self.objective.goal == "max_abs" else value
 
-    def to_json(self) -> dict[str, Any]:
-        return _plain(self)
-
-    @classmethod
-    def from_json(cls, state: dict[str, Any]) -> "Surrogate":
-        parts = {"objective": Objective, "scale": Scale, "kernel": Kernel}
-        built = {name: kind(**_arrays(state[name])) for name, kind in parts.items()}
-        return cls(**_arrays(state) | built)
-
 
 def score_uncertainty(scale: Scale, values: np.ndarray, uncertainties: np.ndarray) -> np.ndarray:
     reach = scale.score(values + uncertainties) - scale.score(values - uncertainties)
@@ -114,15 +104,3 @@ def _groups(placed: np.ndarray, merit: np.ndarray) -> np.ndarray:
         if gap[centre] < 1e-10:
             break
     return group
-
-
-def _plain(part: Any) -> Any:
-    if isinstance(part, np.ndarray):
-        return part.tolist()
-    if hasattr(part, "__dataclass_fields__"):
-        return {name: _plain(getattr(part, name)) for name in part.__dataclass_fields__}
-    return part
-
-
-def _arrays(state: dict[str, Any]) -> dict[str, Any]:
-    return {name: np.array(v) if isinstance(v, list) else v for name, v in state.items()}

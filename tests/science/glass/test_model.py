@@ -10,8 +10,8 @@ from app.science.glass import learners, paper, priors
 from app.science.glass.alloys import Alloys
 from app.science.glass.belief import Belief
 from app.science.glass.evidence import NO_EVIDENCE, Evidence
-from app.science.glass.storage import from_arrays, to_arrays
 from app.science.glass.validation import before_seeing, grouped, score, withheld
+from app.science.storage import from_arrays, to_arrays
 
 HANDBOOK_ONLY = priors.load("sputtering", "handbook")
 

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +8,7 @@ from app.science.search.checks import held_out, outlook
 from app.science.search.results import Objective
 from app.science.search.scale import Scale
 from app.science.search.surrogate import MOST_POINTS, Surrogate
+from app.science.storage import from_arrays, to_arrays
 
 MAX = Objective("max")
 
@@ -69,7 +68,7 @@ def test_many_results_are_stored_compactly_and_load_unchanged():
     surrogate = fit(*films(3000, noise=0.1))
     assert len(surrogate.at_percent) <= MOST_POINTS
     assert error(surrogate) < 0.01
-    loaded = Surrogate.from_json(json.loads(json.dumps(surrogate.to_json())))
+    loaded = from_arrays(Surrogate, to_arrays(surrogate, "model"), "model")
     at_percent = films(5, seed=2)[0]
     assert loaded.predict(at_percent) == pytest.approx(surrogate.predict(at_percent))
     assert loaded.expected(at_percent) == pytest.approx(surrogate.predict(at_percent)[:, 0])

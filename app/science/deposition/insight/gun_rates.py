@@ -14,9 +14,9 @@ from app.science.deposition.dials import Dials
 from app.science.deposition.rates import RateModel
 from app.science.deposition.rates.fitted import shares_of
 from app.science.deposition.rates.fitting import Problem
+from app.science.estimate import Z_90
 
 POINTS = 30
-Z_90 = 1.645
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from app.science.composition import mean_difference
-from app.science.deposition.chamber import Estimate, Gun, Run
+from app.science.deposition.chamber import Gun, Run
 from app.science.deposition.dials import fractions
 from app.science.deposition.physics import GASES
 from app.science.deposition.rates.evidence import lit_targets
 from app.science.deposition.rates.fitted import draw, read, shares_of
 from app.science.deposition.rates.fitting import Problem
+from app.science.estimate import Estimate
 
 if TYPE_CHECKING:
     from app.science.deposition.rates.inference import Posterior

@@ -36,9 +36,7 @@ class Basis:
     usual_pressure_mtorr: np.ndarray
     landmarks: np.ndarray
     whiten: np.ndarray
-    left_out: (
-        np.ndarray
-    )  # the share of the residual's variance that the landmarks miss in past runs
+    left_out: np.ndarray  # the share of the residual's variance that they miss in past runs
 
     @classmethod
     def around(cls, guns: Sequence[Gun], past: Dials) -> Self:

@@ -1,18 +1,20 @@
 """A fitted rate model of the chamber as it is today."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from app.science.deposition import physics
-from app.science.deposition.chamber import Estimate, Gun, WildRun
+from app.science.deposition.chamber import Gun, WildRun
 from app.science.deposition.dials import Dials, makeup
 from app.science.deposition.model import State
 from app.science.deposition.rates.basis import Basis, expected_log_rates
 from app.science.deposition.rates.evidence import TAIL_DOF, reading_sd
+from app.science.estimate import Estimate
+from app.science.storage import from_arrays, to_arrays
 
 DRAWS = 2000
 RUNS_TO_JUDGE_SCATTER = 5
@@ -81,7 +83,7 @@ class RateModel:
         return covariance + (self.residual_sd**2 * unseen.clip(0))[:, None, None] * np.eye(guns)
 
     def arrays(self) -> State:
-        return vars(self.basis) | {name: getattr(self, name) for name in _STORED}
+        return to_arrays(self.basis, "basis") | {name: getattr(self, name) for name in _STORED}
 
     @cached_property
     def _makeup(self) -> np.ndarray:
@@ -105,7 +107,7 @@ _STORED = ("weights", "covariance", "scatter", "residual_sd", "knows_thickness",
 
 
 def load(guns: Sequence[Gun], state: State) -> RateModel:
-    basis = Basis(*(state[field.name] for field in fields(Basis)))
+    basis = from_arrays(Basis, state, "basis")
     return RateModel(guns, basis, **{name: state[name] for name in _STORED}, wild_runs=())
 
 

@@ -13,8 +13,8 @@ from app.learning.deposition.logbook import settings_of
 from app.learning.models.chamber import stored
 from app.learning.versions import Freshness
 from app.science.deposition import model
-from app.science.deposition.chamber import Estimate
 from app.science.deposition.dials import Dials
+from app.science.estimate import Estimate
 
 
 class WhatIf(Entry):

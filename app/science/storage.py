@@ -1,4 +1,7 @@
-"""Fitted models as plain named arrays and back. A model is a dataclass of arrays, or of such."""
+"""Fitted models as plain named arrays and back.
+
+A model is a dataclass whose fields are arrays, numbers, words or other such dataclasses.
+"""
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
@@ -20,10 +23,12 @@ def to_arrays(model: Any, name: str) -> dict[str, np.ndarray]:
 
 
 def from_arrays(kind: type[Model], arrays: Mapping[str, np.ndarray], name: str) -> Model:
-    parts = {
-        part: from_arrays(hint, arrays, f"{name}.{part}")
-        if isinstance(hint, type) and is_dataclass(hint)
-        else arrays[f"{name}.{part}"]
-        for part, hint in get_type_hints(kind).items()
-    }
+    parts: dict[str, Any] = {}
+    for part, hint in get_type_hints(kind).items():
+        key = f"{name}.{part}"
+        if isinstance(hint, type) and is_dataclass(hint):
+            parts[part] = from_arrays(hint, arrays, key)
+        else:
+            is_scalar = hint is not np.ndarray and arrays[key].ndim == 0
+            parts[part] = arrays[key].item() if is_scalar else arrays[key]
     return kind(**parts)

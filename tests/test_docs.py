@@ -27,7 +27,7 @@ def test_the_settings_reference_lists_each_setting():
 
 
 def test_the_command_reference_lists_each_command():
-    listed = re.findall(r"`alloyloop (\w+)", RUNNING)
+    listed = re.findall(r"`alloyloop ([\w-]+)", RUNNING)
     assert set(listed) == set(typer.main.get_command(cli.build()).commands)
 
 

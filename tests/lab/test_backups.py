@@ -92,7 +92,7 @@ def test_one_backup_a_day_and_the_last_few_days_kept(lab):
         lab.work()
         made.append(len(lab.get("/jobs")))
     newest, *others = backup.archives(settings.backups)
-    assert (made, others) == ([1, 1, 2, 3], earlier[1:])
+    assert (made, others[2:]) == ([1, 1, 2, 3], earlier[1:])  # and today's two others
     assert (settings.backups / "mine.zip").exists()
     assert lab.http.get(f"/api/v1/backups/{newest.name}").content == newest.read_bytes()
     assert "1 min ago" in lab.html("/").partition("Last backup")[2]

@@ -42,7 +42,8 @@ def run(task: job_queue.Task) -> Json:
     backups.write(task.database, archive, task.by)
     if kept := task.parameters["kept"]:
         # By the day, so that pressing "Back up now" a few times does not push the week out.
-        last_of_day = {one.name.partition("T")[0]: one for one in reversed(archives(folder))}
-        for old in {*archives(folder)} - {*list(last_of_day.values())[-kept:]}:
-            old.unlink()
+        days = {one: one.name.partition("T")[0] for one in archives(folder)}
+        for old, day in days.items():
+            if day not in sorted(set(days.values()))[-kept:]:
+                old.unlink()
     return {"file": archive.name, "bytes": archive.stat().st_size}

@@ -18,13 +18,14 @@ def test_from_an_empty_lab_and_the_real_log_to_a_film_on_target(browser, server)
         page.get_by_label("Target film").fill("Ti11 Nb11 Ta11 Fe33 Sb33")
         press(page, "Start the campaign")
         expect(page.locator(".dials li")).to_have_count(5)
-        expect(page.locator(".freshness")).to_contain_text("Learned from 68 samples")
+        # The reading that totals 118% is not learned from.
+        expect(page.locator(".freshness")).to_contain_text("Learned from 67 samples")
 
         at_the_chamber = page.context.new_page()
         log_the_recipe_in_three_clicks(at_the_chamber)
         page.bring_to_front()
         expect(page.get_by_text("On target.")).to_be_visible()
-        expect(page.locator(".freshness")).to_contain_text("Learned from 69 samples")
+        expect(page.locator(".freshness")).to_contain_text("Learned from 68 samples")
 
         log_a_typo_by_keyboard(page)
         find_and_mend_the_typo(page)

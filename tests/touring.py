@@ -64,8 +64,9 @@ def make_hostile(lab):
             columns -= {"name"} if table.name in _NAMES_THAT_ARE_KEYS else set()
             if columns:
                 db.execute(update(table).values({c: HOSTILE + table.c[c] for c in columns}))
-    lab.post("/properties", {"name": HOSTILE, "unit": HOSTILE})
-    value = {"kind": "property", "name": HOSTILE, "value": 1}
+    name = HOSTILE.replace('"', "")  # which a property's name cannot hold
+    lab.post("/properties", {"name": name, "unit": HOSTILE})
+    value = {"kind": "property", "name": name, "value": 1}
     lab.post("/samples", {"name": HOSTILE, "tags": [HOSTILE], "measurements": [value]})
     chamber = lab.get("/chambers/1")
     lab.post("/chambers/1/breaks", {"note": HOSTILE})

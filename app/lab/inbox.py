@@ -155,8 +155,10 @@ def _foreign_heading(upload: Upload) -> str:
         return ""
     for above, row in pairwise(read_table(upload.content).rows):
         if is_number(row.cells[0]) and not is_number(above.cells[0]):
-            is_heading = len(above.cells) > 1 and not names_position(" ".join(above.cells))
-            return above.cells[0] if is_heading else ""
+            first = above.cells[0]
+            says_nothing = not first[:1].isalpha() or first.lower() == "x"  # a comment, or "x y"
+            is_heading = len(above.cells) > 1 and not says_nothing
+            return first if is_heading and not names_position(" ".join(above.cells)) else ""
     return ""
 
 

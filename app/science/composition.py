@@ -47,7 +47,7 @@ def formula(at_percent: Mapping[str, float], decimals: int = 1) -> str:
     present = {element: share for element, share in at_percent.items() if share > 0}
     if len(present) == 1:
         return next(iter(present))
-    return " ".join(f"{element}{round(share, decimals):g}" for element, share in present.items())
+    return " ".join(f"{element}{round(share, decimals):.13g}" for element, share in present.items())
 
 
 def parse_formula(text: str) -> Composition:

@@ -66,6 +66,8 @@ def test_an_axis_given_once_serves_the_senders_later_scans(lab, send):
         ("a.xy", b"Phi,Counts\n"),
     ):
         assert send(f"AL-000002 {name}", halo(heading))["status"] == "waiting"
+    for at, heading in enumerate([b"# Sample NbZr film\n", b"x y\n"]):
+        assert send(f"AL-000002 again {at}.xy", halo(heading))["status"] == "attached"
     assert [lab.get(f"/samples/{n}")["label"] for n in (1, 2)] == ["glass", "glass"]
 
 

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import httpx
 import pytest
-from fastapi.testclient import TestClient
 from sqlalchemy import create_engine, make_url
 
 from app.lab import credentials, people
@@ -91,6 +90,8 @@ class _Client:
 
 class Lab(_Client):
     def __enter__(self):
+        from fastapi.testclient import TestClient  # benchmarks use only the running lab
+
         self.app = create_app(self.settings, self.database)
         self.http = TestClient(self.app, headers=self.token(), follow_redirects=False).__enter__()
         return self

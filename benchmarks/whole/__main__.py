@@ -21,6 +21,8 @@ _UNLINKED = [
     "/samples?spots=true&elements=Co+Zr&sort=fwhm",
     "/spin-hall?elements=Ta+Zr",
     "/wafers/plan",
+    f"/campaigns/{labs.PROPERTIES[0]}/maps",
+    f"/campaigns/{labs.PROPERTIES[0]}/batch",
     *(f"/campaigns/{kind[0]}" for kind in (labs.RECIPES, labs.GLASSES, labs.PROPERTIES)),
 ]
 _QUERIES = {

@@ -197,12 +197,12 @@ def jobs(watch: Stopwatch, rng: np.random.Generator) -> None:
 
 def a_table(rng: np.random.Generator) -> bytes:
     shares = 100 * rng.dirichlet([3, 3, 3], 1000)
-    rows = np.column_stack([rng.integers(10**5, 10**6, 1000), shares, rng.normal(5, 1, 1000)])
+    rows = np.column_stack([rng.integers(10**11, 10**12, 1000), shares, rng.normal(5, 1, 1000)])
     return _csv("name,Pt (at%),Ir (at%),Rh (at%),stress (MPa)", rows)
 
 
 def _csv(headings: str, rows: np.ndarray) -> bytes:
-    np.savetxt(text := io.BytesIO(), rows, "%.6g", ",", header=headings, comments="")
+    np.savetxt(text := io.BytesIO(), rows, "%.12g", ",", header=headings, comments="")
     return text.getvalue()
 
 

@@ -13,6 +13,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from importlib import import_module
 from multiprocessing.process import BaseProcess
 
 from app.errors import Conflict
@@ -35,7 +36,6 @@ def serve(settings: Settings, host: str, port: int, demo: bool, with_worker: boo
         from app.lab import people
         from app.lab.schema import open_database
         from app.main import create_app
-        from app.web.rendering import compile_templates
 
         database = open_database(settings.url)
         if demo:
@@ -55,7 +55,7 @@ def serve(settings: Settings, host: str, port: int, demo: bool, with_worker: boo
             create_app(settings, database), log_level="warning", timeout_graceful_shutdown=3
         )
         _tune_interpreter()
-        threading.Thread(target=compile_templates, daemon=True).start()
+        threading.Thread(target=_warm_up, daemon=True).start()
         print(greeting, flush=True)
         for ending in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises these again once it stops
             signal.signal(ending, lambda *_: None)
@@ -134,6 +134,14 @@ def _listen(host: str, port: int) -> socket.socket:
     # Connections inherit this. Without it, each reply waits 40 ms for a delayed acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _warm_up() -> None:
+    """Once pages are being served, load what someone's first click would otherwise wait for."""
+    from app.web.rendering import compile_templates
+
+    compile_templates()
+    import_module("scipy.optimize")
 
 
 def _tune_interpreter() -> None:

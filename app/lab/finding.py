@@ -80,9 +80,11 @@ class SamplePage(SampleFilter):
 def page(db: Session, wanted: SamplePage) -> tuple[list[Sample], int]:
     """One page of the matching samples, and how many match in all."""
     found = matching(db, wanted)
-    total = db.scalar(found.with_only_columns(func.count(Sample.id)).order_by(None)) or 0
-    shown = found.offset(wanted.offset).limit(wanted.limit).options(selectinload(Sample.deposition))
-    return list(db.scalars(shown)), total
+    some = found.offset(wanted.offset).limit(wanted.limit).options(selectinload(Sample.deposition))
+    shown = list(db.scalars(some))
+    if not wanted.offset and len(shown) < wanted.limit:
+        return shown, len(shown)
+    return shown, db.scalar(found.with_only_columns(func.count(Sample.id)).order_by(None)) or 0
 
 
 def matching(db: Session, wanted: SampleFilter) -> Select[Sample]:

@@ -1,0 +1,32 @@
+"""A simulated lab as the first schema stored it. Never remake it: add another beside it."""
+
+import json
+from pathlib import Path
+
+from app.lab import backups
+from tests import touring
+from tests.running import on_both_databases
+
+HERE = Path(__file__).parent
+
+
+def holds(found, expected):
+    """Later versions may add fields, and may drop or change none."""
+    if isinstance(expected, dict):
+        return all(name in found and holds(found[name], inner) for name, inner in expected.items())
+    if isinstance(expected, list):
+        return len(found) == len(expected) and all(map(holds, found, expected))
+    return found == expected
+
+
+@on_both_databases
+def test_the_stored_lab_opens_whole_and_carries_on(lab):
+    backups.restore(lab.database, HERE / "lab.zip")
+    lab.http.headers.update(lab.token())
+    for path, expected in json.loads((HERE / "replies.json").read_text(encoding="utf-8")).items():
+        assert holds(lab.get(path), expected), path
+    assert len(dict(touring.walk(lab, 1))) > 40
+
+    lab.post("/samples/1/archive")
+    assert lab.work()
+    assert {model["status"] for model in lab.get("/status")["models"]} == {"current"}

@@ -8,9 +8,18 @@ settings.register_profile("quick", max_examples=40, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 
-@pytest.fixture(params=["sqlite"])
+def pytest_generate_tests(metafunc):
+    """A test that uses a database runs on both, unless it is marked or drives a browser."""
+    if "database_url" in metafunc.fixturenames:
+        marks = [mark.name for mark in metafunc.definition.iter_markers()]
+        kinds = ["sqlite", "postgresql"]
+        if "sqlite_only" in marks or "browser" in metafunc.fixturenames:
+            kinds = ["sqlite"]
+        metafunc.parametrize("database_url", kinds, indirect=True)
+
+
+@pytest.fixture
 def database_url(request, tmp_path):
-    """An empty database. Mark a test with `on_both_databases` to run it on PostgreSQL too."""
     with empty_database(request.param, tmp_path) as url:
         yield url
 

@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
-import pytest
 from sqlalchemy import create_engine, make_url
 
 from app.lab import credentials, people
@@ -23,8 +22,6 @@ from tests.needs import require
 
 ROOT = Path(__file__).parents[1]
 COMMAND = [sys.executable, "-m", "app"]
-
-on_both_databases = pytest.mark.parametrize("database_url", ["sqlite", "postgresql"], indirect=True)
 
 
 @contextmanager

@@ -1,7 +1,4 @@
 from tests.examples import chamber, run, wds
-from tests.running import on_both_databases
-
-pytestmark = on_both_databases
 
 NIOBIUM = {"target": "Nb", "power_w": {"min": 5, "max": 100}}
 

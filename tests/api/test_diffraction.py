@@ -1,7 +1,6 @@
 import pytest
 
 from app.lab import revisions
-from tests.running import on_both_databases
 from tests.wafer_files import pattern
 
 Q = {"axis": "q"}
@@ -40,7 +39,6 @@ def test_an_instrument_is_asked_about_once(lab, sample):
     assert lab.get("/diffraction/instruments") == []
 
 
-@on_both_databases
 def test_a_refit_keeps_the_file_the_history_and_a_label_given_by_hand(lab, sample):
     content = pattern(0.45, 1.9, substrate="none")
     added = lab.post(f"{sample}/patterns", files=sent(content), data=Q)
@@ -95,7 +93,6 @@ def test_a_width_of_zero_is_a_failed_fit_and_no_crystal(lab, sample):
     assert "failed fit" in stored["flags"][0]
 
 
-@on_both_databases
 def test_new_thresholds_relabel_and_retrain(lab):
     widths = [0.1, 0.16, 0.5, 0.57]
     batch = [{"name": f"{w}", "measurements": [{"kind": "diffraction", "fwhm": w}]} for w in widths]

@@ -9,7 +9,6 @@ from app.science.elements import SYMBOLS
 from app.science.glass.validation import score
 from tests import examples
 from tests.glass_lab import add_wafer, film, handbook_file, install_short_handbook
-from tests.running import on_both_databases
 
 ODD = "Ni50Nb30Al20"
 
@@ -44,7 +43,6 @@ def test_the_prior_answers_a_viewer_before_any_training(lab):
     assert lab.refused("/glass/predict", everything)[0] == "compositions.0"
 
 
-@on_both_databases
 def test_the_model_follows_the_record(lab):
     before, ribbon = likelihood(lab), likelihood(lab, process="melt-spinning")
     sample = lab.post("/samples", film(ODD, fwhm=0.8))

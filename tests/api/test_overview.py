@@ -1,14 +1,12 @@
 import re
 
 from tests.examples import chamber, run, wds
-from tests.running import on_both_databases
 
 
 def waiting(lab):
     return {one["name"]: one["awaits"] for one in lab.get("/dashboard")["waiting"]}
 
 
-@on_both_databases
 def test_samples_wait_for_what_their_campaign_needs(lab):
     lab.post("/chambers", chamber())
     objectives = [{"property": "thickness", "goal": "max"}]
@@ -34,7 +32,6 @@ def test_samples_wait_for_what_their_campaign_needs(lab):
     assert [one["name"] for one in lab.get("/dashboard")["flagged"]] == ["plain"]
 
 
-@on_both_databases
 def test_activity_has_one_line_for_each_task(lab):
     lab.post("/chambers", chamber())
     for name in ("A", "B", "C"):

@@ -3,9 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.examples import chamber, run, wds
-from tests.running import on_both_databases
-
-pytestmark = on_both_databases
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@ import pytest
 
 from tests import examples, wafer_files
 from tests.needs import shared_data
-from tests.running import on_both_databases
 from tests.wafer_files import film_at, logged_wafer, probe, scans, width_at, zipped
 
 WDS = {"technique": "WDS", "unit": "at_percent"}
@@ -42,7 +41,6 @@ def assert_true_to_life(lab, wafer):
     return spots
 
 
-@on_both_databases
 def test_patterns_and_nine_spots_make_a_map_and_one_run(lab, wafer):
     assert fit(lab, wafer)["fitted"] == 25
     assert measure(lab, wafer, probe())["correction"] is None
@@ -83,7 +81,6 @@ def test_loose_files_sent_again_replace_their_earlier_readings(lab, wafer):
         assert [one["state"] for one in kept if one["kind"] == "diffraction"].count("live") == 1
 
 
-@on_both_databases
 def test_a_mirrored_map_is_noticed_and_put_right(lab, wafer):
     fit(lab, wafer)
     correction = measure(lab, wafer, probe(flip=-1))["correction"]

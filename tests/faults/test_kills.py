@@ -1,6 +1,8 @@
 import random
+import sys
 import time
 
+import pytest
 from sqlalchemy import select
 
 from app.lab.tables.learning import ModelVersion
@@ -8,7 +10,7 @@ from app.learning import versions
 from app.learning.workers import alive
 from tests.examples import run, wds
 from tests.faults.instrument import Instrument, check_the_models_catch_up, start_campaign
-from tests.running import RunningLab, eventually, on_both_databases, stop
+from tests.running import RunningLab, eventually, stop
 
 ROUNDS = 50
 
@@ -18,7 +20,6 @@ def newest_revision(server):
         return versions.latest(db, "chamber:1").revision
 
 
-@on_both_databases
 def test_killing_web_or_worker_loses_nothing(database_url, tmp_path):
     rng = random.Random(9)
     with RunningLab(database_url, tmp_path, "--no-worker") as server:
@@ -60,6 +61,7 @@ def test_killing_web_or_worker_loses_nothing(database_url, tmp_path):
             assert sum(one.state is not None for one in stored) == versions.STATES_KEPT
 
 
+@pytest.mark.sqlite_only
 def test_the_worker_ends_with_its_server(server):
     def workers():
         with server.database.reading() as db:
@@ -70,13 +72,13 @@ def test_the_worker_ends_with_its_server(server):
     eventually(lambda: not workers(), 15)  # it signs off, sooner than it would be missed
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
 def test_the_server_ends_cleanly_when_told_to(server):
     start_campaign(server)
     stop(server.process)
     assert (server.process.returncode, server.log.read_text()) == (0, "")
 
 
-@on_both_databases
 def test_two_workers_share_the_work_and_train_each_revision_once(database_url, tmp_path):
     with RunningLab(database_url, tmp_path) as server:
         second = server.spawn("worker")

@@ -12,7 +12,7 @@ from app.lab.tables.base import Base, now
 from app.lab.tables.learning import Job
 from app.learning.jobs import backup
 from tests.examples import chamber, run, wds
-from tests.running import Lab, empty_database, on_both_databases
+from tests.running import Lab, empty_database
 
 
 def contents(database):
@@ -31,7 +31,6 @@ def fill(lab):
     lab.work()
 
 
-@on_both_databases
 @pytest.mark.parametrize("destination", ["sqlite", "postgresql"])
 def test_a_lab_moves_whole_between_databases(lab, destination, tmp_path):
     fill(lab)
@@ -45,7 +44,6 @@ def test_a_lab_moves_whole_between_databases(lab, destination, tmp_path):
             assert moved.post("/samples", run(1, wds(Ti=1, Sb=99)))["code"] == "AL-000003"
 
 
-@on_both_databases
 def test_a_backup_of_a_busy_lab_is_consistent(lab, tmp_path):
     lab.post("/chambers", chamber())
     done = threading.Event()

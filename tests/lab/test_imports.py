@@ -19,7 +19,6 @@ from app.lab.tables.chambers import Chamber
 from app.lab.tables.samples import Measurement, Sample
 from tests.formats.samples.test_pipeline import LOG
 from tests.needs import shared_data
-from tests.running import on_both_databases
 
 RUNS = "name,Ti (W),Sb (W),Ti at%,Sb at%\nA,50,10,48,52\nB,60,12,,"
 
@@ -85,7 +84,6 @@ def test_a_preview_stores_nothing(lab):
     assert (lab.count(Sample), lab.count(Chamber)) == (0, 0)
 
 
-@on_both_databases
 def test_a_repeat_adds_nothing_and_a_grown_log_adds_the_rest(lab):
     first = lab.bring(RUNS)
     assert lab.bring(RUNS).id == first.id
@@ -113,7 +111,6 @@ def test_a_copy_of_a_map_under_another_name_adds_nothing(lab):
     assert list(lab.samples()) == ["W1", "W1 (0, 0)", "W1 (3, 0)"]
 
 
-@on_both_databases
 def test_two_imports_of_one_file_at_once_store_it_once(lab):
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(lab.bring, [RUNS, RUNS])
@@ -129,7 +126,6 @@ def test_one_bad_row_stops_everything(lab):
     assert "hardness" not in lab.do(properties.by_name)
 
 
-@on_both_databases
 def test_an_import_is_unseen_until_it_is_whole_and_a_failure_leaves_nothing(lab):
     table = "name,Ti (W)\n" + "\n".join(f"S{n},50" for n in range(2001))
 
@@ -143,7 +139,6 @@ def test_an_import_is_unseen_until_it_is_whole_and_a_failure_leaves_nothing(lab)
     assert (lab.count(Sample), lab.count(Chamber)) == (0, 0)
 
 
-@on_both_databases
 def test_an_undo_takes_back_everything_and_retrains(lab):
     lab.do(samples.add, SampleIn(name="A"))
     before = lab.export()
@@ -158,7 +153,6 @@ def test_an_undo_takes_back_everything_and_retrains(lab):
     assert lab.bring(RUNS).counts == stored.counts
 
 
-@on_both_databases
 def test_an_undo_asks_before_it_archives_later_work(lab):
     stored = lab.bring(RUNS)
     lab.bring("name,thickness (nm)\nB,80")
@@ -188,7 +182,6 @@ def test_another_run_under_a_known_name_is_refused(lab):
         lab.bring("name,Ti (W),Sb (W)\nA,70,10")
 
 
-@on_both_databases
 def test_columns_find_their_guns_by_what_was_mounted(lab):
     orion = lab.orion()
     change = TargetChange(target="Nb", power_w={"min": 5, "max": 99}, mounted_at="2024-06-01")
@@ -264,7 +257,6 @@ def test_an_export_rebuilds_the_lab_and_adds_nothing_to_its_own(lab, other_lab, 
     assert without_codes(other_lab.export()) == without_codes(lab.export())
 
 
-@on_both_databases
 def test_a_corrected_value_is_asked_about_and_never_just_averaged(lab):
     first = lab.bring("name,Ti at%,Sb at%,thickness (nm)\nA,84,16,100")
     corrected = "name,Ti at%,Sb at%,thickness (nm),failed\nA,48,52,1000,yes"

@@ -4,7 +4,6 @@ from app.lab import recommendations
 from app.lab.recommendations import Proposal
 from tests import examples
 from tests.learning.deposition.labs import picks, recipe_spec
-from tests.running import on_both_databases
 
 BISMUTH = {"target": "Bi", "power_w": {"min": 5, "max": 25}}
 
@@ -63,7 +62,6 @@ def test_a_training_begun_before_a_target_change_offers_nothing(lab):
     assert lab.get(f"/campaigns/{campaign['id']}/recommendations")["items"] == []
 
 
-@on_both_databases
 def test_a_renamed_gun_keeps_its_recipes_and_its_holds(lab):
     chamber, campaign, taken, _ = taken_and_offered(lab, holds={"G1": {"max_power_w": 50}})
     edit_first_gun(lab, chamber, name="North")

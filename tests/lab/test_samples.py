@@ -3,7 +3,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests import examples
-from tests.running import on_both_databases
 
 
 def names(lab, **wanted):
@@ -35,7 +34,6 @@ def test_a_run_with_a_bare_date_follows_that_mornings_target_change(lab):
     )
 
 
-@on_both_databases
 def test_a_spot_shares_its_wafers_process(lab):
     wafer = lab.post("/samples", {"name": "W", "process": "computed"})
     entry = {"name": "spot", "parent_id": wafer["id"]}
@@ -87,7 +85,6 @@ def test_a_property_name_that_could_not_be_searched_is_refused(lab, name):
     assert lab.refused("/properties", {"name": name})[0] == "name"
 
 
-@on_both_databases
 def test_a_name_that_reads_as_a_code_is_found(lab):
     for name in ("first", "Al1Ni99", "S-014"):
         lab.post("/samples", {"name": name})
@@ -95,7 +92,6 @@ def test_a_name_that_reads_as_a_code_is_found(lab):
     assert names(lab, q="014") == ["S-014"]
 
 
-@on_both_databases
 def test_a_spot_is_found_by_its_wafers_run(lab):
     lab.post("/chambers", examples.chamber())
     lab.post("/samples", examples.run(1, name="W", deposited_at="2025-03-01"))

@@ -10,15 +10,14 @@ from app.errors import Conflict
 from app.lab import schema
 from app.lab.database import Database
 from app.lab.tables.base import Base
-from tests.running import on_both_databases
 
 
-@on_both_databases
 def test_the_migrations_match_the_tables(lab):
     with lab.database.reader.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
 
 
+@pytest.mark.sqlite_only
 def test_a_lab_from_a_newer_version_is_refused_untouched(database_url):
     with (
         closing(schema.open_database(database_url)) as database,
@@ -31,6 +30,7 @@ def test_a_lab_from_a_newer_version_is_refused_untouched(database_url):
     assert database.sqlite_file.read_bytes() == stored
 
 
+@pytest.mark.sqlite_only
 def test_a_lab_is_copied_before_a_migration_and_survives_one_that_fails(lab, tmp_path, monkeypatch):
     lab.post("/samples", {"name": "precious"})
     with lab.database.reader.connect() as connection:

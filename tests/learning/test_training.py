@@ -6,9 +6,6 @@ from app.learning import campaigns, training, versions
 from app.learning.learner import Trained
 from tests.examples import chamber, run, wds
 from tests.faults.instrument import RECIPE
-from tests.running import on_both_databases
-
-pytestmark = on_both_databases
 
 OURS = ["chamber:1", "campaign:1"]
 

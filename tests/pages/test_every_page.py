@@ -6,14 +6,12 @@ from sqlalchemy import event
 
 from tests import touring
 from tests.examples import chamber, run, wds
-from tests.running import on_both_databases
 
 
 def test_an_empty_lab_has_no_dead_link(lab):
     assert len(dict(touring.walk(lab))) > 15
 
 
-@on_both_databases
 def test_users_text_stays_text_in_pages_headers_and_exports(lab):
     touring.fill(lab, lab.work)
     touring.make_hostile(lab)

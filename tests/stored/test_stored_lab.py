@@ -5,7 +5,6 @@ from pathlib import Path
 
 from app.lab import backups
 from tests import touring
-from tests.running import on_both_databases
 
 HERE = Path(__file__).parent
 
@@ -19,7 +18,6 @@ def holds(found, expected):
     return found == expected
 
 
-@on_both_databases
 def test_the_stored_lab_opens_whole_and_carries_on(lab):
     backups.restore(lab.database, HERE / "lab.zip")
     lab.http.headers.update(lab.token())

@@ -138,6 +138,7 @@ def test_a_person_who_leaves_is_signed_out_and_the_last_admin_stays(stranger):
     stranger.call("PUT", "/people/1", {"role": "viewer"}, headers=admin, expect=409)
 
 
+@pytest.mark.sqlite_only
 def test_no_secret_is_stored(lab):
     key = {"Idempotency-Key": "once"}
     token = lab.post("/tokens", {"name": "Probe PC"}, headers=key)["token"]

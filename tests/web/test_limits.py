@@ -6,6 +6,7 @@ from tests.running import eventually
 MEMORY_CAP = 2**30
 
 
+@pytest.mark.sqlite_only
 def test_the_worst_requests_are_refused_under_a_memory_cap(server):
     resource = pytest.importorskip("resource")
     require(hasattr(resource, "prlimit"), "needs Linux, to cap a running process")

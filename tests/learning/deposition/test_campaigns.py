@@ -2,7 +2,6 @@ import pytest
 
 from tests import examples
 from tests.learning.deposition.labs import chamber_with_history, deposited, picks, recipe_spec
-from tests.running import on_both_databases
 
 
 def progress(lab, campaign):
@@ -15,7 +14,6 @@ def follow(lab, pick, seed=0, **sample):
     return lab.post("/samples", run | sample)
 
 
-@on_both_databases
 def test_a_new_chamber_reaches_its_target_and_keeps_offering_the_recipe(lab):
     campaign = lab.post("/campaigns", recipe_spec(lab.post("/chambers", examples.chamber())))
     assert "first guess" in picks(lab, campaign)[0]["reason"]

@@ -3,7 +3,6 @@ import pytest
 from app.learning.deposition import logbook
 from tests import examples
 from tests.learning.deposition.labs import chamber_with_history, deposited, dialled, predicted
-from tests.running import on_both_databases
 
 USUAL = dialled(100, 50, 20)
 
@@ -13,7 +12,6 @@ def runs_of(lab, chamber):
         return logbook.read(db, chamber["id"]).runs
 
 
-@on_both_databases
 def test_a_viewer_gets_the_film_with_intervals(lab):
     chamber = chamber_with_history(lab)
     lab.work()

@@ -3,7 +3,6 @@ import pytest
 from app.learning.jobs import insight
 from tests import examples
 from tests.learning.deposition.labs import chamber_with_history, deposited, dialled
-from tests.running import on_both_databases
 
 
 @pytest.fixture(autouse=True)
@@ -11,7 +10,6 @@ def one_split(monkeypatch):
     monkeypatch.setattr(insight, "SPLITS", range(1))
 
 
-@on_both_databases
 def test_insight_is_worked_out_once_and_kept_until_it_is_replaced(lab):
     chamber = chamber_with_history(lab, runs=9)
     path = f"/chambers/{chamber['id']}/insight"

@@ -2,7 +2,6 @@ import pytest
 
 from tests import examples
 from tests.learning.deposition.labs import chamber_with_history, deposited, picks
-from tests.running import on_both_databases
 
 
 def property_pick(lab, **more):
@@ -13,7 +12,6 @@ def property_pick(lab, **more):
     ]
 
 
-@on_both_databases
 def test_a_pick_becomes_a_recipe_and_then_a_film(lab):
     chamber, origin = chamber_with_history(lab), property_pick(lab)
     assert "Log this run" in lab.html(f"/make?recommendation_id={origin['id']}")

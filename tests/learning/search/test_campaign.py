@@ -2,14 +2,12 @@ import pytest
 
 from tests import examples
 from tests.learning.search.searches import add_ramp, film, findings, picks, spec, start, value
-from tests.running import on_both_databases
 
 
 def zirconium(items):
     return sorted(item["at_percent"].get("Zr", 0) for item in items)
 
 
-@on_both_databases
 def test_it_learns_from_like_samples_at_their_measured_composition(lab):
     thick = value("thickness", 50)
     wafer = lab.post("/samples", {"name": "wafer", "tags": ["Annealed"]})["id"]

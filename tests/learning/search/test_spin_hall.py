@@ -4,7 +4,7 @@ import io
 import pytest
 
 from tests.learning.search.searches import film, findings, picks, value
-from tests.running import ROOT, on_both_databases
+from tests.running import ROOT
 
 
 def spin_hall(lab):
@@ -31,7 +31,6 @@ def test_an_entered_angle_stands_and_nothing_is_divided_by_zero(lab):
     assert lab.post("/samples", superconducting)["properties"].keys() == {"shc", "resistivity"}
 
 
-@on_both_databases
 def test_a_cluster_takes_a_batch_and_posts_results_as_they_come(lab):
     campaign = spin_hall(lab)
     jobs = lab.post(f"/campaigns/{campaign}/batch")["jobs"]

@@ -88,6 +88,7 @@ def test_two_workers_share_the_work_and_train_each_revision_once(database_url, t
             for ti in range(40, 50):
                 server.post("/samples", run(1, wds(Ti=ti, Sb=100 - ti)))
                 assert server.get("/campaigns/1/recommendations", wait=60)["current"]
+                assert server.get("/chambers/1/model", wait=60)["current"]
         finally:
             stop(second)
         with server.database.reading() as db:

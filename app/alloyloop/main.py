@@ -2,8 +2,6 @@
 
 import mimetypes
 from importlib.metadata import version
-from importlib.util import find_spec
-from pathlib import Path
 
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
@@ -39,11 +37,6 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
 
     for suffix, media_type in _MEDIA_TYPES.items():
         mimetypes.add_type(media_type, suffix)
-    plotly = find_spec("plotly")
-    assert plotly and plotly.origin
-    app.mount(
-        "/static/plotly", StaticFiles(directory=Path(plotly.origin).with_name("package_data"))
-    )
     app.mount("/static", StaticFiles(directory=folders.STATIC))
 
     handle_errors(app)

@@ -3,7 +3,6 @@
 import hashlib
 import time
 from functools import cache
-from importlib.metadata import version
 from urllib.parse import quote
 
 import jinja2
@@ -68,9 +67,4 @@ def static_url(name: str) -> str:
     return f"/static/{name}?v={digest[:10]}"
 
 
-@cache
-def plotly_url() -> str:
-    return f"/static/plotly/plotly.min.js?v={version('plotly')}"
-
-
-templates.globals |= {"static_url": static_url, "plotly_url": plotly_url, "time_zone": time_zone}
+templates.globals |= {"static_url": static_url, "time_zone": time_zone}

@@ -150,7 +150,8 @@
       const saves = Object.assign(document.createElement("div"), { className: "saves" });
       saves.append(...["png", "svg"].map((format) => button(`Save ${format.toUpperCase()}`, () => this.saveImage(format))), button("Save data", () => this.saveData()));
       this.replaceChildren(this.canvas, saves);
-      new ResizeObserver(() => this.draw()).observe(this); // also fires when a fold first shows it
+      // This also fires when a fold first shows the plot.
+      new ResizeObserver(() => this.clientWidth !== this.drawnWidth && this.draw()).observe(this);
       dark.addEventListener("change", () => this.draw());
     }
 
@@ -169,14 +170,17 @@
     async draw() {
       if (!this.clientWidth) return;
       await plotly();
+      const width = this.clientWidth;
+      // An update keeps the reader's zoom. It also keeps the old margins, so a new width starts afresh.
+      const afresh = width !== this.drawnWidth;
+      this.drawnWidth = width;
       const height = Number(this.getAttribute("height"));
       const figure = this.figure;
-      const { data, layout } = figure.layout.ternary ? fittedTernary(figure, this.clientWidth, height) : fittedMap(figure, this.clientWidth);
+      const { data, layout } = figure.layout.ternary ? fittedTernary(figure, width, height) : fittedMap(figure, width);
       this.canvas.style.height = `${layout.height ?? height}px`;
-      const first = !this.canvas.data;
       const config = { displayModeBar: false, showSendToCloud: false };
-      await Plotly.react(this.canvas, data, { template: template(), uirevision: 1, ...layout, width: this.clientWidth }, config);
-      if (!first) return;
+      Plotly[afresh ? "newPlot" : "react"](this.canvas, data, { template: template(), uirevision: 1, ...layout, width }, config);
+      if (!afresh) return;
       this.canvas.on("plotly_click", ({ points: [{ customdata, data: { meta } }] }) => {
         const path = meta?.replace("{}", customdata) ?? [customdata].flat()[0];
         if (/^\/\w/.test(path)) location.href = path;

@@ -20,9 +20,12 @@ def test_a_crowded_map_stays_visible_fills_a_phone_and_saves_every_point(server,
     samples = [film(alloy, f"Simulated {at}", fwhm=0.6) for at, alloy in enumerate(alloys)]
     server.post("/samples/batch", {"samples": samples})
     server.post("/glass/predict?wait=60", {"compositions": []})
-    page.set_viewport_size({"width": 375, "height": 800})
+    page.set_viewport_size({"width": 800, "height": 375})
     page.goto("/glass/map?elements=Ni-Nb-Zr&layer=fwhm")
     plot = page.locator("alloy-plot")
+    expect(plot.locator(".btitle")).to_have_text("Nb at.%")
+    page.set_viewport_size({"width": 375, "height": 800})  # the phone is turned upright
+    expect(plot.locator(".btitle")).to_have_text("Nb")
     expect(plot.locator(".legendtext")).to_have_text("Measured: glass (some)")
     surface, spots = plot.locator(".scatterlayer .trace").all()
     assert surface.bounding_box()["width"] > 0.7 * plot.bounding_box()["width"]

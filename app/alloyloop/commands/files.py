@@ -34,6 +34,10 @@ def import_table(
     skip_unknown: Annotated[
         bool, typer.Option("--skip-unknown", help="Leave out unknown columns of numbers.")
     ] = False,
+    hidden: Annotated[
+        Literal["read", "skip"] | None, typer.Option(help="A workbook's hidden rows and columns.")
+    ] = None,
+    turn_positions: Annotated[bool | None, typer.Option(help="As the wafer was turned.")] = None,
     position_unit: Annotated[
         Literal["mm", "cm", "µm", "nm"] | None, typer.Option(help="Of x and y.")
     ] = None,

@@ -39,6 +39,7 @@ class Table:
     is_spaced: bool = False  # only spaces part its cells, so an empty cell leaves no trace
     continued: frozenset[int] = frozenset()  # the rows that share a merged cell with one above
     struck_out: frozenset[int] = frozenset()  # the rows with a line through a filled cell
+    hidden: workbook.Hidden = workbook.Hidden()  # noqa: RUF009
     has_formats: bool = True  # if not, a cell that shows 40% arrives as 0.4
 
 
@@ -78,7 +79,11 @@ def _table(rows: Iterable[Row], usual_mark: str, sheet: str = "") -> Table:
 def _sheet_table(grid: workbook.Grid) -> Table:
     table = _table((Row(at, cells) for at, cells in enumerate(grid.rows, 1)), ".", grid.name)
     return replace(
-        table, continued=grid.continued, struck_out=grid.struck_out, has_formats=grid.has_formats
+        table,
+        continued=grid.continued,
+        struck_out=grid.struck_out,
+        hidden=grid.hidden,
+        has_formats=grid.has_formats,
     )
 
 

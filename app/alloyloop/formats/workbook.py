@@ -37,14 +37,26 @@ _DIGITS_AND_WORDS = re.compile(r'(?:"([^"]*)")?[#,]*(0{1,20})(?:\.(0{0,20})#*)?(
 _UNCALCULATED = re.compile(
     rb'<c r="(\w+)"(?![^<>]*t="str")[^<>]*><f[^<>]*>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'
 )
-_ODS_LAYOUT = re.compile(rb'value-type="percentage"|number-rows-spanned="(?!1")')
+_HIDDEN = re.compile(rb'<(?:\w+:)?(row|col) (?=[^<>]*?\b(?:hidden="(?:1|true)"|ht="0"))([^<>]*)>')
+_PLACE = re.compile(rb'\b(r|min|max)="(\d{1,9})"')
+_ODS_LAYOUT = re.compile(
+    rb'value-type="percentage"|number-rows-spanned="(?!1")|visibility="(?:collapse|filter)"'
+)
 
 Display = Callable[[object], str | None]  # None if the format does not apply to the value
 
 
+class Hidden(NamedTuple):
+    """What a sheet holds but does not show, whether by hand or by a filter."""
+
+    rows: frozenset[int] = frozenset()  # from 1
+    columns: frozenset[int] = frozenset()  # from 0
+
+
 class _Formats(NamedTuple):
     displays: dict[tuple[int, int], Display]  # by row and column, from 0
-    struck_out: frozenset[int]
+    struck_out: frozenset[int] = frozenset()
+    hidden: Hidden = Hidden()
 
 
 class Grid(NamedTuple):
@@ -52,6 +64,7 @@ class Grid(NamedTuple):
     rows: list[list[str]]
     continued: frozenset[int]  # the rows, from 1, into which a merged cell reaches from above
     struck_out: frozenset[int]  # the rows with a line through a filled cell
+    hidden: Hidden
     has_formats: bool  # False in the binary kinds of workbook, whose formats cannot be read
 
 
@@ -77,17 +90,18 @@ def _grids(data: bytes, max_cells: int) -> Iterator[Grid]:
                 raise BadInput("This workbook is too large. Split it into several files.", "file")
             is_ods = "content.xml" in archive.namelist()
             if is_ods and _ODS_LAYOUT.search(archive.read("content.xml")):
-                raise BadInput("This sheet has merged or percent cells. Save it as xlsx.", "file")
+                message = "This sheet has merged, hidden or percent cells. Save it as xlsx."
+                raise BadInput(message, "file")
             if "xl/workbook.xml" in archive.namelist():
                 formats = _formats(archive, max_cells)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     for found in book.sheets_metadata:
         if found.visible == SheetVisibleEnum.Visible and found.typ == SheetTypeEnum.WorkSheet:
             sheet = book.get_sheet_by_name(found.name, load_merged_cells=not is_ods)
-            displays, struck_out = formats.get(found.name, _Formats({}, frozenset()))
+            displays, struck_out, hidden = formats.get(found.name, _Formats({}))
             rows = _texts(sheet, displays)
             continued = frozenset() if is_ods else _fill_merged(rows, sheet, max_cells)
-            yield Grid(found.name, rows, continued, struck_out, is_ods or bool(formats))
+            yield Grid(found.name, rows, continued, struck_out, hidden, is_ods or bool(formats))
 
 
 def _formats(archive: zipfile.ZipFile, max_cells: int) -> dict[str, _Formats]:
@@ -146,8 +160,20 @@ def _formats(archive: zipfile.ZipFile, max_cells: int) -> dict[str, _Formats]:
         formats[sheet.attrib["name"]] = _Formats(
             {place: displays[key] for place, key in styled.items() if key in displays},
             frozenset(down + 1 for (down, _), key in styled.items() if key in struck),
+            _hidden(xml, [place - 1 for place in places.values()]),
         )
     return formats
+
+
+def _hidden(xml: bytes, filled_columns: list[int]) -> Hidden:
+    rows, columns = set(), set[int]()
+    for kind, attributes in _HIDDEN.findall(xml):
+        place = {name: int(number) for name, number in _PLACE.findall(attributes)}
+        if kind == b"row":
+            rows.add(place[b"r"])
+        elif len(columns) < len(filled_columns):
+            columns.update(at for at in filled_columns if place[b"min"] <= at + 1 <= place[b"max"])
+    return Hidden(frozenset(rows), frozenset(columns))
 
 
 def _column_number(letters: bytes) -> int:

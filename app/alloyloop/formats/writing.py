@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice, product
+from itertools import islice
 from string import ascii_uppercase
 from xml.sax.saxutils import escape, quoteattr
 
@@ -42,6 +42,11 @@ _STYLES = (  # style 1 is bold
 
 def heading(name: str, unit: str) -> str:
     return f"{name} [{unit}]" if unit else name
+
+
+def column_letters(at: int) -> str:
+    """A for 0, and AA for 26."""
+    return (column_letters(at // 26 - 1) if at >= 26 else "") + ascii_uppercase[at % 26]
 
 
 def guarded(text: str) -> str:
@@ -122,10 +127,7 @@ def _package(title: str, sheet_count: int) -> dict[str, str]:
 
 
 def _sheet(header: Sequence[Cell], rows: Sequence[Sequence[Cell]]) -> Iterator[str]:
-    names = (
-        "".join(name) for length in (1, 2, 3) for name in product(ascii_uppercase, repeat=length)
-    )
-    columns = list(islice(names, len(header)))
+    columns = list(map(column_letters, range(len(header))))
     widths = "".join(
         f'<col min="{n}" max="{n}" width="{min(len(str(cell)), 60) + 4}" customWidth="1"/>'
         for n, cell in enumerate(header, 1)

@@ -76,6 +76,29 @@ def test_a_row_that_is_struck_out_is_not_stored():
     assert [problem.row for problem in stops(file.getvalue())] == [3]
 
 
+def with_hidden(rows=(), columns=()):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["sample", "thickness (nm)", "formula"])
+        for at, name in enumerate("ABC", 1):
+            sheet.write_row(at, 0, [name, 50, "NbZr"])
+        for at in rows:
+            sheet.set_row(at, options={"hidden": True})
+        for at in columns:
+            sheet.set_column(at, at, options={"hidden": True})
+    return file.getvalue()
+
+
+def test_hidden_rows_and_columns_are_asked_about():
+    book = with_hidden(rows=[2], columns=[1])
+    (question,) = stops(book)
+    assert (question.option, "row 3, and column B" in question.message) == ("hidden", True)
+    for answer, expected in ("read", {"A": 1, "B": 1, "C": 1}), ("skip", {"A": 0, "C": 0}):
+        found = bodies(book, hidden=answer)
+        assert {body["name"]: len(body["measurements"]) for body in found} == expected
+    assert len(bodies(with_hidden(rows=[9], columns=[9]))) == 3  # they are empty
+
+
 def test_a_formula_with_no_result_is_not_an_empty_cell():
     saved = zipfile.ZipFile(io.BytesIO(grid(["sample", "thickness (nm)"], ["A", "=5*10"])))
     with zipfile.ZipFile(file := io.BytesIO(), "w") as scripted:

@@ -24,6 +24,9 @@ class Options(BaseModel):
     skip_unknown: bool = Field(
         False, description="Leave out columns of numbers that are not known."
     )
+    hidden: Literal["read", "skip"] | None = Field(
+        None, description="What to do with a workbook's hidden rows and columns."
+    )
     position_unit: Literal["mm", "cm", "µm", "nm"] | None = None
     turn_positions: bool | None = Field(
         None, description="Whether to turn x and y as the wafer's own maps were turned."

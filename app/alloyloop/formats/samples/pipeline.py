@@ -9,6 +9,7 @@ from alloyloop.formats.samples.bodies import Draft
 from alloyloop.formats.samples.cells import Values
 from alloyloop.formats.samples.drafts import drafts
 from alloyloop.formats.samples.header import under_header
+from alloyloop.formats.samples.hidden import report_hidden, without_hidden
 from alloyloop.formats.samples.instruments import ADAPTERS
 from alloyloop.formats.samples.known import Known
 from alloyloop.formats.samples.options import Options
@@ -67,8 +68,11 @@ def read_samples(
         if isinstance(source, bytes) and re.search(signature, source[:4000]):
             raise (IsScan if cause == _SCAN else BadInput)(cause, "file")
     problems = Problems()
-    sheets = [under_header(table, options, known) for table in read_tables(source)]
+    tables = read_tables(source)
+    wanted = without_hidden(tables) if options.hidden == "skip" else tables
+    sheets = [under_header(table, options, known) for table in wanted]
     sheet = _chosen(sheets, options, problems)
+    report_hidden(next(one for one in tables if one.sheet == sheet.table.sheet), options, problems)
     if _AXIS.fullmatch(folded(sheet.headings[0])) and len(sheet.headings) <= 4:
         raise IsScan(_SCAN, "file")
     adapted = (adapt(sheet, options, known, problems) for adapt in ADAPTERS)

@@ -80,14 +80,49 @@ def test_results_posted_for_a_pick_are_of_a_film_made_as_picked(lab):
     searched.append({"name": "measurement_temperature_k", "choices": [10]})
     campaign = start(lab, elements="W", objectives=LOWEST, conditions=searched)
     job, other, _ = picks(lab, campaign) and lab.post(f"/campaigns/{campaign}/batch")["jobs"]
-    assert (
-        "anneal_temperature_c [°C]" in lab.http.get(f"/api/v1/campaigns/{campaign}/batch.csv").text
-    )
     lab.post(f"/recommendations/{job['recommendation_id']}/results", {"values": {"resistivity": 9}})
     assert findings(lab, campaign)["points"][0]["conditions"] == job["conditions"]
     lab.post("/samples", {"name": "not annealed", "recommendation_id": other["recommendation_id"]})
     path = f"/api/v1/recommendations/{other['recommendation_id']}/results"
     assert "has none logged" in lab.http.post(path, json={"values": {"resistivity": 9}}).text
+
+
+def import_job_table(lab, campaign):
+    """Take the picks, add a result to each row of their table, and import it."""
+    jobs = picks(lab, campaign) and lab.post(f"/campaigns/{campaign}/batch")["jobs"]
+    table = lab.http.get(f"/api/v1/campaigns/{campaign}/batch.csv").content.decode("utf-8-sig")
+    header, *rows = table.splitlines()
+    lines = [f"{header},resistivity (µΩ cm)", *(f"{row},{90 + n}" for n, row in enumerate(rows))]
+    file = {"file": ("jobs.csv", "\n".join(lines))}
+    stored = lab.post("/imports", files=file)
+    assert lab.post("/imports/preview", files=file)["counts"]["unchanged_samples"] == len(jobs)
+    found = lab.get("/samples", import_id=stored["id"])["items"]
+    by_pick = {sample["recommendation_id"]: sample for sample in found}
+    return [(job, by_pick[job["recommendation_id"]]) for job in jobs]
+
+
+@pytest.mark.parametrize("source", ["measured", "computed"])
+def test_a_job_table_with_conditions_comes_back_as_an_import(lab, source):
+    lab.post("/conditions", {"name": "gas", "of": "treatment", "choices": ["vacuum", "Ar"]})
+    lab.post("/conditions", {"name": "power", "of": "deposition", "unit": "W"})
+    chosen = {"temperature_c": [25, 300], "thickness_nm": [2, 5], "pressure_mtorr": [3, 9]}
+    chosen |= {"power": [0, 20], "substrate": ["Si", "MgO"], "measurement_temperature_k": [10]}
+    searched = [ANNEAL, {"name": "gas"}, *({"name": n, "choices": c} for n, c in chosen.items())]
+    campaign = start(lab, elements="W", objectives=LOWEST, conditions=searched, source=source)
+    made = import_job_table(lab, campaign)
+    points = findings(lab, campaign)["points"]
+    assert [point["conditions"] for point in points] == [job["conditions"] for job, _ in made]
+    assert [sample["properties"]["resistivity"]["value"] for _, sample in made] == [90, 91, 92]
+    assert not lab.get(f"/campaigns/{campaign}/batch", incomplete=True)["jobs"]
+
+
+def test_an_imported_job_has_the_stack_and_treatments_of_its_pick(lab):
+    history = {"layers": "*Ta60Zr40(5)/CoFeB(1)/AlOx(2)"}
+    history["treatments"] = [{"name": "etch"}, {"conditions": {"anneal_temperature_c": 300}}]
+    first = lab.post("/samples", film("Ta60Zr40", value("resistivity", 200), **history))
+    for job, sample in import_job_table(lab, start(lab, objectives=LOWEST, conditions=[ANNEAL])):
+        assert sample["conditions"] == first["conditions"] | job["conditions"]
+        assert (sample["step"], "resistivity" in sample["properties"]) == (2, True)
 
 
 def test_listed_conditions_come_back_as_given_and_survive_the_form(lab):

@@ -71,6 +71,11 @@ def table(samples: Iterable[Exported], known: Known, built_in: Known) -> list[li
     return grid
 
 
+def condition_heading(name: str, known: Known) -> str:
+    defined = known.conditions[name]
+    return Column("condition", name, defined.heading_unit, defined.of or "").heading(known)
+
+
 def _stage(key: Key, known: Known) -> str:
     return (key[0] == "condition" and known.conditions[key[1]].of) or ""
 

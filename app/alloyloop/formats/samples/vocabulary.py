@@ -131,6 +131,9 @@ ROLES = {
     "uncertainty": Role("uncertainty", "number", "property"),
 }
 
+#: In a job table. It is an estimate to start a calculation from, and no result.
+LATTICE_HEADING = "bcc lattice (angstrom)"
+
 # The built-in conditions: the heading that an export writes, and other headings, folded.
 CONDITION_HEADINGS = {
     "pressure_mtorr": (

@@ -23,13 +23,13 @@ from alloyloop.formats.samples.cells import (
     says_failed,
     value_part,
 )
-from alloyloop.formats.samples.columns import UNKNOWN, Column
+from alloyloop.formats.samples.columns import IGNORED, UNKNOWN, Column
 from alloyloop.formats.samples.known import Known
 from alloyloop.formats.samples.options import Options
 from alloyloop.formats.samples.problems import Problems
 from alloyloop.formats.samples.sheet import Sheet
 from alloyloop.formats.samples.units import NON_UNITS, alike, convert, folded
-from alloyloop.formats.samples.vocabulary import LAYER_ROLES
+from alloyloop.formats.samples.vocabulary import LATTICE_HEADING, LAYER_ROLES
 
 # Symbols that also stand for a current, a voltage, a pressure, an index, a gas and so on.
 _ALSO_QUANTITIES = {
@@ -181,7 +181,7 @@ def _by_neighbours(sheet: Sheet, at: int, known: Known) -> Column:
     if (
         is_of_run
         and _VAGUE.match(heading)
-        and not sheet.has("power_w", "chamber", "layer", "stack")
+        and not sheet.has("power_w", "chamber", "layer", "stack", "recommendation_id")
     ):
         return UNKNOWN
     if heading == "time" and any(map(_CLOCK.fullmatch, sheet.examples(at))):
@@ -189,6 +189,8 @@ def _by_neighbours(sheet: Sheet, at: int, known: Known) -> Column:
     if heading in ("x", "y") and not (sheet.has("x_mm") and sheet.has("y_mm")):
         return UNKNOWN if column.part == "sample" else column  # as in Fe(1-x)Co(x)
     is_new = column.role == "property" and column.of not in known.properties
+    if is_new and sheet.headings[at] == LATTICE_HEADING and sheet.has("recommendation_id"):
+        return IGNORED
     if is_new and _SETTING.fullmatch(folded(column.of)) and _has_repeated_names(sheet):
         return UNKNOWN  # as a property, it would make a sweep's values repeats of each other
     if column.role == "wafer" and heading == "parent" and not sheet.has("x_mm"):

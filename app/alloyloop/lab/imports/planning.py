@@ -13,7 +13,7 @@ from alloyloop.formats.samples.options import Options
 from alloyloop.formats.samples.pipeline import read_samples
 from alloyloop.lab.chambers import chambers
 from alloyloop.lab.definitions import conditions, properties
-from alloyloop.lab.imports import basis, collector, hardware, mappings, orienting
+from alloyloop.lab.imports import basis, collector, hardware, mappings, orienting, picks
 from alloyloop.lab.imports.existing import Existing, coded_id
 from alloyloop.lab.imports.extending import Extender
 from alloyloop.lab.imports.families import with_parents
@@ -67,6 +67,8 @@ class _Planner:
     def run(self, report: Report) -> None:
         samples = self.plan.samples = with_parents(self.plan.parsed.drafts, self.problems)
         self._define()
+        if self.sheet.has("recommendation_id") and not self.is_numbered:
+            picks.complete(self.context, self.plan.parsed.drafts, self.problems)
         self._find_chambers()
         existing = Existing(self.db, [one.draft for one in samples if not one.is_spot])
         self._find_samples(existing)

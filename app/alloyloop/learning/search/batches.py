@@ -8,11 +8,14 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from alloyloop.errors import BadInput, Conflict, within
-from alloyloop.formats.writing import Cell, heading
+from alloyloop.formats.samples.export import condition_heading
+from alloyloop.formats.samples.vocabulary import LATTICE_HEADING
+from alloyloop.formats.writing import Cell
 from alloyloop.lab.campaigns import recommendations
 from alloyloop.lab.definitions import conditions, properties
 from alloyloop.lab.definitions.conditions import ConditionsIn
 from alloyloop.lab.fields import Entry, Name, Prose
+from alloyloop.lab.imports import mappings
 from alloyloop.lab.measurements import measurements, property_values
 from alloyloop.lab.measurements.kind import EarlierValues
 from alloyloop.lab.measurements.property_values import PropertyValueIn, ValueIn
@@ -120,13 +123,16 @@ def table(db: Session, campaign: Campaign) -> list[list[Cell]]:
         [job for job in waiting(db, campaign) if job.within_limits],
         campaign.spec["elements"],
     )
-    units = {one.name: one.unit for one in conditions.by_name(db).values()}
+    known = mappings.known(db)
     settings = list(dict.fromkeys(name for job in jobs for name in job.conditions))
     header: list[Cell] = ["recommendation_id", "name", "process"]
     header += [f"nominal {element} (at%)" for element in elements]
-    rows = [[*header, *(heading(name, units[name]) for name in settings), "bcc lattice (angstrom)"]]
+    header += [condition_heading(name, known) for name in settings]
+    rows = [[*header, LATTICE_HEADING]]
     for job in jobs:
-        row: list[Cell] = [job.recommendation_id, job.formula, _process(campaign)]
+        # An import takes rows with one name for one sample, and these may share their formula.
+        name = f"{job.formula}, pick {job.recommendation_id}" if settings else job.formula
+        row: list[Cell] = [job.recommendation_id, name, _process(campaign)]
         row += [job.at_percent.get(element, 0) for element in elements]
         rows.append([*row, *map(job.conditions.get, settings), job.bcc_lattice_angstrom])
     return rows

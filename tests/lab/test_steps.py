@@ -102,6 +102,23 @@ def test_a_parent_id_alone_makes_a_piece_and_no_wafer(lab, film):
     assert (spot["at_percent"], spot["cut_at_step"]) == (None, None)
 
 
+def test_a_child_with_a_reading_of_its_own_is_a_piece_too(lab):
+    lab.post("/samples", {"name": "run"})
+    child = {"name": "half", "parent_id": 1}
+    read = lab.post("/samples", child | {"measurements": [reading(Ta=58, Zr=42)]})
+    aimed = lab.post("/samples", child | {"nominal_at_percent": "Ta60Zr40"})
+    assert lab.get("/samples/1")["piece_ids"] == [read["id"], aimed["id"]]
+    assert lab.get("/samples/1")["at_percent"] == pytest.approx({"Ta": 58, "Zr": 42})
+    assert lab.post(f"/samples/{read['id']}/treatments", anneal(400))["step"] == 1
+
+
+def test_a_child_that_is_meant_to_be_another_alloy_is_a_spot_and_so_are_later_ones(lab, film):
+    child = {"name": "spot", "parent_id": 1}
+    for own in {"nominal_at_percent": "Ta20Zr80"}, {"measurements": [reading(Ta=20, Zr=80)]}:
+        spot = lab.post("/samples", child | own)
+        assert (spot["cut_at_step"], spot["at_percent"]) == (None, {"Ta": 20, "Zr": 80})
+
+
 def test_a_wafer_is_annealed_whole_and_cut_at_a_spot(lab):
     lab.post("/samples", {"name": "W"})
     for x in -20, 20:
@@ -163,8 +180,45 @@ def test_a_typed_stack_needs_its_film_marked(lab):
         ("other", "MgO", 2),
         ("cap", "Ta", 2),
     ]
-    assert set(stack["at_percent"]) == {"Co", "Fe", "B"}
+    assert stack["at_percent"] is None
     assert "Layer 2" in lab.refused("/samples", {"name": "D", "layers": "Ta(3)/Xx(1)"})[1]
+
+
+def test_a_layer_that_names_only_its_elements_gets_no_shares(lab):
+    entry = {"name": "D", "layers": "Ta(3)/CoFeB(1)/MgO(2)/AlOx(2)"}
+    entry |= {"nominal_at_percent": "Co20Fe60B20"}
+    read = reading(Ta=30, Co=8, Fe=24, B=8, Mg=5, Al=10, O=15)
+    stack = lab.post("/samples", entry | {"measurements": [read]})
+    shares = [layer["nominal_at_percent"] for layer in stack["layers"]]
+    assert shares == [{"Ta": 100}, {"Co": 20, "Fe": 60, "B": 20}, {"Mg": 50, "O": 50}, None]
+    assert stack["film"] == pytest.approx({"Co": 20, "Fe": 60, "B": 20})
+    assert stack["conditions"]["stack"] == "Ta(3)/*/MgO(2)/AlOx(2)"
+    other = {"name": "E", "layers": "Ta(3)/*CoFeB(1)", "nominal_at_percent": "W"}
+    assert lab.refused("/samples", other)[0] == "layers.1.name"
+
+
+@pytest.mark.parametrize("name", ["NiFe", "Ta-N", "TaOx", "SiOxNy", "TiO2-x", "Fe1-xCox", "AlOₓ"])
+def test_these_layers_have_elements_but_no_shares(name):
+    [layer] = parse_stack(f"{name}(2)")
+    assert (layer.at_percent, layer.thickness_nm) == (None, 2)
+
+
+@pytest.mark.parametrize(
+    ("treated_at", "measured_at", "step"),
+    [
+        ("2026-03-10", "2026-03-10T09:00", 1),
+        ("2026-03-10", "2026-03-09T23:30", 0),
+        ("2026-03-10T15:00", "2026-03-10", 1),
+        ("2026-03-10T00:30", "2026-03-09", 0),
+        ("2026-03-10T12:00", "2026-03-10T09:00", 0),
+    ],
+)
+def test_a_result_goes_before_a_treatment_only_if_the_dates_show_it(
+    lab, film, treated_at, measured_at, step
+):
+    lab.post(f"{film}/treatments", anneal(600, treated_at=treated_at))
+    result = lab.post(f"{film}/measurements", value("sha", 0.1, measured_at=measured_at))
+    assert result["step"] == step
 
 
 @given(

@@ -1,9 +1,17 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from alloyloop.errors import BadInput
-from alloyloop.science.composition import formula, from_wt_percent, normalised, parse_formula
+from alloyloop.science.composition import (
+    elements_in,
+    formula,
+    from_wt_percent,
+    normalised,
+    parse_formula,
+)
 from alloyloop.science.elements import SYMBOLS
 
 
@@ -34,6 +42,9 @@ def test_formulas_as_people_write_them(text, amounts):
         ("Fe 50 wt%", "Cannot read"),
         ("(TiV", "never closed"),
         ("Ca(OH)2", "unclear"),
+        ("AlOx", "leaves an amount open"),
+        ("Ti64", "one element"),
+        ("Py", "not an element"),
         ("", "at least one element"),
     ],
 )
@@ -50,3 +61,47 @@ def test_a_written_formula_reads_back(amounts):
 
 def test_nitinol_by_weight_is_equiatomic():
     assert from_wt_percent({"Ni": 55.08, "Ti": 44.92})["Ni"] == pytest.approx(50, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("Ti6Al4V", "Ti-6Al-4V", "Ti 6Al 4V", "TiAl6V4", "Ti6Al7Nb", "Ti3Al2.5V", "Ti15Mo"),
+        *("Zr2.5Nb", "Al0.5Cu", "Al1Si", "AlSi10Mg", "NiV7", "WTi10", "Ti-48Al-2Cr-2Nb", "Ni-3Al"),
+    ],
+)
+def test_a_trade_name_is_refused_with_formulas_that_can_be_typed_in_its_place(name):
+    with pytest.raises(BadInput, match="trade name") as refusal:
+        parse_formula(name)
+    offered = re.findall(r"write (.*?)\.(?: |$)", str(refusal.value))
+    assert len(offered) == (2 if "-" in name else 3)
+    assert all(parse_formula(one).keys() <= elements_in(name) for one in offered)
+
+
+def test_the_formula_offered_for_a_name_by_weight_is_in_atoms():
+    with pytest.raises(BadInput, match=r"Ti86.2 Al10.2 V3.6\. .*Ti90 Al6 V4\. .*Ti6Al4V1\."):
+        parse_formula("Ti6Al4V")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            "TiN",
+            "Al2O3",
+            "TiFeSb",
+            "Co2MnGa",
+            "Ni3Al",
+            "Nb3Sn",
+            "Fe3Si",
+            "Cu5Zr",
+            "TiAl3",
+            "MoSi2",
+        ),
+        *("Nd2Fe14B", "Fe16N2", "Ti3SiC2", "ThMn12", "TiCo2Sn", "TiNi1.05Sn", "Fe0.5Co0.5Si"),
+        *("Al0.5CoCrFeNi", "AlCoCrFeNi2.1", "Ta99W", "CuZr99", "DyFe2", "Ta100", "Ti 99.99", "N2"),
+    ],
+)
+def test_a_plain_formula_is_no_trade_name(text):
+    atoms = {e: float(n or 1) for e, n in re.findall(r"([A-Z][a-z]?) ?([\d.]*)", text)}
+    assert parse_formula(text) == pytest.approx(normalised(atoms))

@@ -53,6 +53,15 @@ def in_utc(moment: datetime) -> datetime:
     return moment.replace(tzinfo=moment.tzinfo or in_use()).astimezone(UTC)
 
 
+def is_before(moment: datetime, other: datetime) -> bool:
+    """A date with no time is before nothing on its own day."""
+    return moment < (start_of_day(other) if isinstance(moment, DateOnly) else other)
+
+
+def start_of_day(moment: datetime) -> datetime:
+    return in_utc(datetime.combine(local(moment).date(), time()))
+
+
 def noon(day: date) -> DateOnly:
     moment = in_utc(datetime.combine(day, time(12)))
     return DateOnly.combine(moment.date(), moment.timetz())

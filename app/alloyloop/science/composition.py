@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 
 from alloyloop.errors import BadInput
+from alloyloop.science import trade_names
 from alloyloop.science.elements import ATOMIC_MASS, symbol
 
 Composition = dict[str, float]
@@ -13,6 +14,8 @@ Composition = dict[str, float]
 LONGEST_FORMULA = 200
 _TOKEN = re.compile(r"(?P<name>[A-Z][a-z]?|[()\[\]])\s*[:=]?\s*(?P<amount>\d*[.,]?\d+)?|[,;]")
 _FILLER = re.compile(r"\s*(?:at\.?\s*)?%|(?<=[A-Za-z])-(?=[A-Z])")
+# The x of AlOx, TiO2-x or Fe1-xCox. No symbol ends in these letters, but for Dy.
+_UNSTATED = re.compile(r"(?<=[A-Za-z])_?(?:[\d.]+[-−–+±])?(?:[xzδ]|(?<!D)y)(?![a-z])")
 
 
 def normalised(amounts: Mapping[str, float]) -> Composition:
@@ -55,10 +58,59 @@ def parse_formula(text: str) -> Composition:
     """Read `TiFeSb`, `Ta60Zr40`, `Ti 50, Sb 50`, `(Ti,V,Ta)FeSb` or `(Fe50Co50)80B20`.
 
     The elements in a bracket share the amount that follows it, as metallurgists write it.
+    Amounts count atoms, so what may be a trade name, such as Ti6Al4V, is refused.
     """
+    plain = _plain(text)
+    if as_trade_name := trade_names.percentages(plain):
+        raise BadInput(_doubt_about(text.strip(), as_trade_name))
+    if has_unstated_amounts(text) and elements_in(text):
+        raise BadInput(f"“{text[:30]}” leaves an amount open. Give each amount as a number.")
+    amounts = _amounts(plain)
+    if len(amounts) == 1 and sum(amounts.values()) > 2 and not _is_whole(amounts.values()):
+        [element] = amounts
+        raise BadInput(
+            f"“{text.strip()[:30]}” has one element, and its amount is not 100. Write {element} "
+            "for the pure element, or give every element with its amount."
+        )
+    return normalised(amounts)
+
+
+def elements_in(text: str) -> set[str]:
+    """Of any formula, even `AlOx` or `Ti-6Al-4V`, whose shares are open. Other words give none."""
+    try:
+        plain = _plain(text)
+        if trade_names.percentages(plain):
+            return set(map(symbol, re.findall("[A-Z][a-z]?", plain)))
+        return set(_amounts(_UNSTATED.sub("", plain) if has_unstated_amounts(text) else plain))
+    except BadInput:
+        return set()
+
+
+def has_unstated_amounts(text: str) -> bool:
+    """True of `AlOx`, but not of `Py`, which is permalloy and not some phosphorus."""
+    plain = _plain(text)
+    return bool(_UNSTATED.search(plain)) and sum(map(str.isupper, plain)) > 1
+
+
+def _plain(text: str) -> str:
     if len(text) > LONGEST_FORMULA:
         raise BadInput(f"A formula can have at most {LONGEST_FORMULA} characters.")
-    plain = _FILLER.sub(" ", unicodedata.normalize("NFKC", text))
+    return _FILLER.sub(" ", unicodedata.normalize("NFKC", text))
+
+
+def _doubt_about(text: str, percentages: Composition) -> str:
+    shares = {symbol(element): share for element, share in percentages.items()}
+    doubt = (
+        f"“{text[:30]}” may be a trade name, and those are usually by weight. For wt.%, write "
+        f"{formula(from_wt_percent(shares), 2)}. For at.%, write {formula(shares, 2)}."
+    )
+    if re.search("[-–]", text):
+        return doubt
+    counted = re.sub(r"([A-Z][a-z]?)(?![a-z]|\s*[\d.,])", r"\g<1>1", _plain(text).strip())
+    return f"{doubt} If its numbers count atoms, write {counted}."
+
+
+def _amounts(plain: str) -> Composition:
     if stray := "".join(_TOKEN.sub("", plain).split()):
         raise BadInput(
             f"Cannot read “{stray[:20]}” in this formula. Write it like TiFeSb or Ta60Zr40."
@@ -91,7 +143,7 @@ def parse_formula(text: str) -> Composition:
             "It is unclear whether the bracket shares its amount or multiplies it. "
             "Use commas to share a site, as in (Ti,V)FeSb, or give each element's amount."
         )
-    return normalised(groups[0])
+    return groups[0]
 
 
 def _is_whole(amounts: Iterable[float]) -> bool:

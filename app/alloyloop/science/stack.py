@@ -1,15 +1,24 @@
 """Stacks as papers write them, from the substrate up: `Ta(3)/CoFeB(1)/MgO(2)/Ta(2)`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from alloyloop.errors import BadInput
-from alloyloop.science.composition import Composition, parse_formula
+from alloyloop.science.composition import (
+    Composition,
+    elements_in,
+    has_unstated_amounts,
+    normalised,
+    parse_formula,
+    worst_difference,
+)
+from alloyloop.science.trade_names import ANIONS
 
 MAX_LAYERS = 200
 FILM_MARK = "*"
 _MAX_LENGTH = 2000
+_SAME_ALLOY_AT_PERCENT = 0.5
 _THICKNESS = re.compile(r"\(\s*(\d*[.,]?\d+)\s*(nm|Å|µm|μm)?\s*\)$")
 # With no brackets: after a formula of one word, before a unit, or as the count of a lone element.
 _BARE_THICKNESS = re.compile(
@@ -26,7 +35,7 @@ _NM_PER_UNIT = {"Å": 0.1, "µm": 1000.0, "μm": 1000.0}
 
 class StackLayer(NamedTuple):
     name: str  # its formula as it was written
-    at_percent: Composition
+    at_percent: Composition | None  # see `layer_shares`
     thickness_nm: float | None
     marked: bool  # as the film under study
 
@@ -55,6 +64,34 @@ def parse_stack(text: str) -> list[StackLayer]:
     return [_layer(part, number) for number, part in enumerate(parts, 1)]
 
 
+def layer_shares(name: str) -> Composition | None:
+    """A layer's composition, or None if its name gives only its elements.
+
+    In a stack, `CoFeB`, `NiFe` and `AlOx` do not mean equal shares. `MgO` and `TiN` do.
+    """
+    elements = elements_in(name)
+    is_bare = len(elements) > 1 and not re.search(r"[\d(\[]", name)
+    is_bare_alloy = is_bare and (ANIONS.isdisjoint(elements) or "-" in name)
+    if is_bare_alloy or (elements and has_unstated_amounts(name)):
+        return None
+    return parse_formula(name)
+
+
+def is_layer_of(alloy: Composition, name: str | None, at_percent: Composition | None) -> bool:
+    """Whether a layer has this alloy's shares or, if it gives none, its elements."""
+    film = normalised(alloy)
+    if at_percent:
+        return worst_difference(film, normalised(at_percent)) < _SAME_ALLOY_AT_PERCENT
+    return elements_in(name or "") == film.keys()
+
+
+def target_named(name: str, targets: Iterable[Mapping[str, float]]) -> Composition | None:
+    """The one alloy among these targets that has just the elements of a layer such as `CoFeB`."""
+    elements = elements_in(name)
+    fitting = [dict(target) for target in targets if target.keys() == elements]
+    return fitting[0] if fitting and fitting.count(fitting[0]) == len(fitting) else None
+
+
 def stack_text(layers: Iterable[tuple[str, float | None]]) -> str:
     """From each layer's name and its thickness in nm."""
     return "/".join(_written(name, nm) for name, nm in layers)
@@ -77,6 +114,6 @@ def _layer(text: str, number: int) -> StackLayer:
     if not name or thickness_nm == 0:
         raise BadInput(f"Layer {number} is empty. Write a stack like Ta(3)/CoFeB(1)/MgO(2).")
     try:
-        return StackLayer(name, parse_formula(name), thickness_nm, FILM_MARK in text)
+        return StackLayer(name, layer_shares(name), thickness_nm, FILM_MARK in text)
     except BadInput as error:
         raise BadInput(f"Layer {number}, “{name[:40]}”: {error}") from error

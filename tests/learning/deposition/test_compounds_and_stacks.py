@@ -104,6 +104,18 @@ def test_a_stack_gets_each_layers_settings_and_time_on_one_sheet(lab):
     assert lab.get(f"/recommendations/{recipe['id']}")["status"] == "superseded"
 
 
+def test_a_layer_with_no_shares_is_made_from_the_target_of_its_elements(lab):
+    chamber = lab.post("/chambers", examples.chamber("Ta", "Co20Fe60B20", "Pt"))
+    lab.work()
+    for stack in "Ta(3)/CoFeB(1)/AlOx(2)", "*Ta(3)/CoFeB(1)/AlOx(2)":
+        recipe = lab.post("/make", {"chamber_id": chamber["id"], "stack": stack})
+        _, magnet, cap = recipe["prediction"]["layers"]
+        assert (list(magnet["guns"]), magnet["reachable"]) == (["G2"], True)
+        assert "are not given" in cap["notes"][0]
+    field, message = lab.refused("/make", {"chamber_id": chamber["id"], "stack": "Ta(3)/TaPt(5)"})
+    assert (field, "“TaPt” does not say" in message) == ("stack", True)
+
+
 def test_a_recipes_own_thickness_teaches_nothing(lab):
     chamber = lab.post("/chambers", examples.chamber("Ta", "Co20Fe60B20", "Pt"))
     timed_layers(lab, chamber, {"G1": 2, "G2": 1.5})

@@ -1,25 +1,24 @@
 """The layer that each row describes, and a sample's layers from its rows."""
 
+from collections.abc import Sequence
 from typing import cast
 
 from alloyloop.errors import BadInput
-from alloyloop.formats.samples.bodies import Draft, GunBody, GunHardware, LayerBody, Value
-from alloyloop.formats.samples.cells import MISSING, Values
+from alloyloop.formats.samples.bodies import Amounts, Draft, GunBody, GunHardware, LayerBody, Value
+from alloyloop.formats.samples.cells import MISSING, Values, is_missing
 from alloyloop.formats.samples.units import folded
 from alloyloop.formats.samples.vocabulary import LAYER_ROLES
-from alloyloop.science.composition import normalised, parse_formula, worst_difference
-from alloyloop.science.stack import FILM_MARK, parse_stack, stack_text
+from alloyloop.science.stack import FILM_MARK, is_layer_of, layer_shares, parse_stack, stack_text
 
 _SETTINGS = ("angle", "rate_nm_min", "voltage_v", "current_a")
 _WHICH_FILM = "Which layer is the film under study? Count from the substrate, starting at 1."
-_SAME_ALLOY_AT_PERCENT = 0.5
 
 
 def row_layers(values: Values) -> list[tuple[str, LayerBody]]:
     """What each row calls its layer, which is "" in a table of single layers, and the layer."""
     cells, formulas = (
         values.part("layer", dict[str, str]),
-        values.parsed("layer_formula", parse_formula),
+        values.parsed("layer_formula", layer_shares),
     )
     has_names = values.sheet.has("layer_name") or values.sheet.is_export
     layers = []
@@ -29,7 +28,8 @@ def row_layers(values: Values) -> list[tuple[str, LayerBody]]:
         label, layer = given.pop("layer", ""), cast(LayerBody, given)
         if given:
             written, time = given.pop("layer_formula", ""), given.pop("time_of_day", "")
-            if name := given.pop("layer_name", "") or (nominal and not has_names and written):
+            is_name = not has_names if nominal else not is_missing(written)
+            if name := given.pop("layer_name", "") or (is_name and written):
                 layer["name"] = name
             if nominal:
                 layer["nominal_at_percent"] = nominal
@@ -143,7 +143,7 @@ def set_layers(draft: Draft, by_label: dict[str, LayerBody], values: Values) -> 
         )
         values.problems.error(message, draft.row)
     elif len(layers) > 1 and all(layer.get("role") != "film" for layer in layers):
-        alloys = [layer.get("nominal_at_percent") for layer in layers]
+        alloys = [(layer.get("name"), layer.get("nominal_at_percent")) for layer in layers]
         if (film := _film_among(alloys, draft, values)) is not None:
             layers[film]["role"] = "film"
 
@@ -159,21 +159,19 @@ def mark_film(draft: Draft, values: Values) -> None:
         values.problems.error(str(error), draft.row)
         return
     if len(layers) > 1 and not any(layer.marked for layer in layers):
-        film = _film_among([layer.at_percent for layer in layers], draft, values)
+        film = _film_among([(layer.name, layer.at_percent) for layer in layers], draft, values)
         marked = (
             (FILM_MARK * (at == film) + x.name, x.thickness_nm) for at, x in enumerate(layers)
         )
         draft.stack = stack_text(marked)
 
 
-def _film_among(alloys: list[dict[str, float] | None], draft: Draft, values: Values) -> int | None:
+def _film_among(
+    alloys: Sequence[tuple[str | None, Amounts | None]], draft: Draft, values: Values
+) -> int | None:
     """The one layer of the sample's own alloy, or else the one that a person names."""
     aim, chosen = draft.body.get("nominal_at_percent"), values.options.layer
-    same = [
-        at
-        for at, alloy in enumerate(alloys)
-        if aim and alloy and worst_difference(normalised(aim), alloy) < _SAME_ALLOY_AT_PERCENT
-    ]
+    same = [at for at, alloy in enumerate(alloys) if aim and is_layer_of(aim, *alloy)]
     if len(same) == 1:
         return same[0]
     if chosen is None:

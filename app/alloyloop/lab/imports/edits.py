@@ -193,7 +193,7 @@ def _is_same(name: str, before: JsonValue, after: JsonValue) -> bool:
         return worst_difference(*aims) < _SAME_FORMULA_AT_PERCENT
     if name in _DATES:
         was, now = _local(str(before)), _local(str(after))
-        is_bare = now.time() == time(12)  # a date with no time is noon
+        is_bare = now.time() == time(0 if name == "treated_at" else 12)  # a date with no time
         return was.date() == now.date() if is_bare else abs(was - now) < timedelta(minutes=1)
     if isinstance(before, str) and isinstance(after, str):
         return after in before if name == "notes" else before.casefold() == after.casefold()

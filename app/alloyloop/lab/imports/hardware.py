@@ -19,7 +19,7 @@ from alloyloop.lab.chambers.entries import MAX_STEPS, ChamberIn, TargetChange
 from alloyloop.lab.fields import Moment
 from alloyloop.lab.tables.base import now
 from alloyloop.lab.tables.chambers import USUAL_CONDITIONS, Chamber, Gun, Target
-from alloyloop.science.composition import Composition, parse_formula, worst_difference
+from alloyloop.science.composition import Composition, elements_in, parse_formula, worst_difference
 from alloyloop.science.deposition.chamber import NOMINAL_VOLTS
 from alloyloop.validation import validate
 
@@ -127,7 +127,9 @@ def _timed(runs: Sequence[LayerBody]) -> Iterator[tuple[datetime, LayerBody]]:
 
 
 def _target(label: str, target: str, settings: list[GunBody]) -> dict[str, object]:
-    if not _composition(target):
+    if elements_in(target):
+        parse_formula(target)  # which says why, if the shares are in doubt
+    else:
         raise BadInput(
             f"The log does not say what is on {label}. Add a column “{label} target”, "
             "say which element its columns are of, or set the chamber up first."

@@ -16,7 +16,7 @@ from alloyloop.lab.storage import lab_settings
 from alloyloop.lab.tables.base import get, now
 from alloyloop.lab.tables.chambers import Chamber, Gun
 from alloyloop.lab.tables.definitions import Condition
-from alloyloop.science.composition import parse_formula
+from alloyloop.science.composition import elements_in
 from alloyloop.science.elements import symbol_of_name
 
 
@@ -100,12 +100,7 @@ def gun_of(chamber: Chamber, source: Source, at: datetime | None) -> Gun:
 
 def _elements(material: str) -> set[str]:
     """Of `Barium` or `Co20Fe60B20`. Any other words give none."""
-    if element := symbol_of_name(material):
-        return {element}
-    try:
-        return set(parse_formula(material))
-    except BadInput:
-        return set()
+    return {element} if (element := symbol_of_name(material)) else elements_in(material)
 
 
 def _digits(name: str) -> str:

@@ -22,10 +22,12 @@ from alloyloop.lab.tables.base import get, now
 from alloyloop.lab.tables.campaigns import Campaign, Recommendation
 from alloyloop.lab.tables.samples import Sample
 from alloyloop.lab.tables.steps import Layer
-from alloyloop.science.composition import Composition, normalised, worst_difference
+from alloyloop.science.composition import Composition, elements_in, normalised, worst_difference
+from alloyloop.science.stack import is_layer_of
 
 MAX_GENERATIONS = 20  # pieces of pieces
 _SAME_ALLOY_AT_PERCENT = 0.05
+_NEAR_ITS_AIM_AT_PERCENT = 10
 
 
 def check(
@@ -64,13 +66,15 @@ def check(
 
 def nominal_of(entry: SampleIn | SampleEdit) -> Composition | None:
     """The film layer's nominal composition is the sample's own."""
+    aim = entry.nominal_at_percent
     for at, layer in enumerate(entry.layers or ()):
-        if layer is _film_among(entry) and layer.nominal_at_percent:
-            if not _agree(entry.nominal_at_percent, layer.nominal_at_percent):
-                field = f"layers.{at}.nominal_at_percent"
+        if layer is _film_among(entry):
+            own, named = layer.nominal_at_percent, elements_in(layer.name or "")
+            if aim and (not _agree(aim, own) if own else named and named.isdisjoint(aim)):
+                field = f"layers.{at}.{'nominal_at_percent' if own else 'name'}"
                 raise BadInput("This differs from the sample's nominal composition.", field)
-            return entry.nominal_at_percent or layer.nominal_at_percent
-    return entry.nominal_at_percent
+            return aim or own
+    return aim
 
 
 def layers_of(context: Context, entry: SampleIn | SampleEdit) -> list[LayerRecord]:
@@ -119,7 +123,7 @@ def _film_among(entry: SampleIn | SampleEdit) -> LayerIn:
     layers: Sequence[LayerIn] = entry.layers or ()
     found = [layer for layer in layers if layer.role == "film" or len(layers) == 1]
     if not found and (aim := entry.nominal_at_percent):
-        found = [x for x in layers if x.nominal_at_percent and _agree(aim, x.nominal_at_percent)]
+        found = [x for x in layers if is_layer_of(aim, x.name, x.nominal_at_percent)]
     if len(found) != 1:
         raise BadInput(
             "Mark one layer as the film under study: give it the role “film”, or a star, "
@@ -129,8 +133,8 @@ def _film_among(entry: SampleIn | SampleEdit) -> LayerIn:
     return found[0]
 
 
-def _agree(aim: Composition | None, other: Composition) -> bool:
-    return not aim or worst_difference(normalised(aim), normalised(other)) < _SAME_ALLOY_AT_PERCENT
+def _agree(aim: Composition, other: Composition, within: float = _SAME_ALLOY_AT_PERCENT) -> bool:
+    return worst_difference(normalised(aim), normalised(other)) < within
 
 
 def _layer(context: Context, entry: DepositionIn) -> LayerRecord:
@@ -161,16 +165,21 @@ def _parent(context: Context, parent_id: int | None) -> Lineage | None:
 
 
 def _is_spot(context: Context, entry: SampleIn, parent: Lineage) -> bool:
-    """A spot has a place or a composition of its own, or is on a wafer that has been mapped."""
+    """A spot has a place, is on a wafer with spots, or is meant to be another alloy than that.
+
+    Any other child is a piece, whatever was measured on it.
+    """
     if entry.cut_at_step is not None or entry.treatments:
         return False
-    aim, parents = entry.nominal_at_percent, parent.sample.nominal_at_percent
-    if (entry.x_mm, entry.y_mm) != (None, None) or (aim and not (parents and _agree(aim, parents))):
+    if (entry.x_mm, entry.y_mm) != (None, None):
         return True
-    if any(one.kind == "composition" for one in entry.measurements):
-        return True
-    mapped = select(Sample.id).filter_by(wafer_id=parent.id).where(Sample.x_mm.is_not(None))
-    return parent.id is not None and context.db.scalar(mapped.limit(1)) is not None
+    if aim := entry.nominal_at_percent:
+        meant, film = parent.sample.nominal_at_percent, states.summarise(context, parent)[-1].film
+        near = _SAME_ALLOY_AT_PERCENT if meant else _NEAR_ITS_AIM_AT_PERCENT
+        if not ((parents := meant or film) and _agree(aim, parents, near)):
+            return True
+    spots = select(Sample.id).filter_by(wafer_id=parent.id, state="live")
+    return parent.id is not None and context.db.scalar(spots.limit(1)) is not None
 
 
 def _descend(lineage: Lineage, parent: Lineage, entry: SampleIn, as_spot: bool) -> None:

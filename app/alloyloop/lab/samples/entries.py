@@ -64,8 +64,8 @@ class SampleIn(_Deposited, PieceIn):
 
     parent_id: Id | None = Field(
         None,
-        description="A spot's wafer. With no position and no composition of its own, this is a "
-        "piece of that sample.",
+        description="This is a spot on that sample if it has a position, if its nominal "
+        "composition is not that sample's, or if that sample has spots. Otherwise it is a piece.",
     )
 
 

@@ -14,6 +14,7 @@ from sqlalchemy import ColumnElement, SQLColumnExpression, select
 from sqlalchemy.orm import Session
 
 from alloyloop.errors import BadInput
+from alloyloop.lab import time_zone
 from alloyloop.lab.measurements import kinds
 from alloyloop.lab.measurements.kind import Lookups, Measured, MeasurementEntry, Summary
 from alloyloop.lab.storage.database import chunks
@@ -112,12 +113,12 @@ class Lineage:
         return self.parent.all_treatments[: self.sample.cut_at_step] + self.treatments
 
     def step_for(self, entry: MeasurementEntry) -> int:
-        """The state that a measurement belongs to."""
-        treatments = self.all_treatments
+        """The state that a measurement belongs to: the last, unless its date shows otherwise."""
+        treatments, measured_at = self.all_treatments, entry.measured_at
         if entry.step is not None:
             return self.checked_step(entry.step, "step")
         for one in treatments[self.first_step :]:
-            if entry.measured_at and one.treated_at and entry.measured_at < one.treated_at:
+            if measured_at and one.treated_at and time_zone.is_before(measured_at, one.treated_at):
                 return one.step - 1
         return len(treatments)
 

@@ -8,11 +8,11 @@ from itertools import count
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from alloyloop.errors import BadInput, Link, Question
+from alloyloop.errors import Link, Question
 from alloyloop.lab.chambers.depositions import IS_RUN
 from alloyloop.lab.tables.samples import Sample
 from alloyloop.lab.tables.steps import Layer
-from alloyloop.science.composition import parse_formula
+from alloyloop.science.composition import elements_in
 
 ANSWER_FIELD = "same_name"
 _NUMBERED = re.compile(r"(.*?)(\d{1,9})(\D*)")
@@ -49,7 +49,4 @@ def _ends_in_a_share(name: str) -> bool:
     formula = _ENDS_IN_FORMULA.search(name)
     if not formula or re.fullmatch(r"[A-Z ]+\d+", formula[0]):
         return False
-    try:
-        return len(parse_formula(formula[0])) > 1
-    except BadInput:
-        return False
+    return len(elements_in(formula[0])) > 1

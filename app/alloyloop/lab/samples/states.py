@@ -11,7 +11,7 @@ from alloyloop.lab.measurements.kinds import KINDS
 from alloyloop.lab.samples import films
 from alloyloop.lab.samples.lineage import Context, LayerRecord, Lineage, TreatmentRecord
 from alloyloop.lab.tables.values import Conditions
-from alloyloop.science.composition import formula, normalised, worst_difference
+from alloyloop.science.composition import elements_in, formula, normalised, worst_difference
 from alloyloop.science.deposition.physics import GASES, STRAY_ELEMENTS
 from alloyloop.science.stack import FILM_MARK, stack_text
 
@@ -237,7 +237,7 @@ def _meant(context: Context, lineage: Lineage) -> set[str]:
 
 
 def _elements(context: Context, root: Lineage, layer: LayerRecord) -> set[str]:
-    elements = set(layer.nominal_at_percent or ())
+    elements = set(layer.nominal_at_percent or (layer.name and elements_in(layer.name)) or ())
     elements.update(*(target.at_percent for _, target, _ in _lit(context, root, layer)))
     flows = conditions.REACTIVE_FLOWS.items()
     return elements | {gas for flow, gas in flows if layer.conditions.get(flow)}

@@ -1,10 +1,12 @@
 """A sample's layers and treatments, as they are entered."""
 
+from datetime import datetime
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from alloyloop.errors import BadInput
+from alloyloop.lab import time_zone
 from alloyloop.lab.chambers.same_day import Side
 from alloyloop.lab.definitions.conditions import ConditionsIn
 from alloyloop.lab.fields import Alloy, Amount, Entry, Id, Line, Moment, Name, Number, Positive
@@ -95,8 +97,13 @@ Layers = Annotated[
 ]
 
 
+def _as_early_as_it_may_be(moment: datetime) -> datetime:
+    """A date with no time does not show that a result of that day came before the treatment."""
+    return time_zone.start_of_day(moment) if isinstance(moment, time_zone.DateOnly) else moment
+
+
 class TreatmentIn(Entry):
     name: Name = "anneal"
     conditions: ConditionsIn = Field(default_factory=dict)
-    treated_at: Moment | None = None
+    treated_at: Annotated[Moment, AfterValidator(_as_early_as_it_may_be)] | None = None
     note: Line = ""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -11,7 +10,6 @@ from typing import cast
 from sqlalchemy import Row, Select, select
 from sqlalchemy.orm import Session
 
-from alloyloop.errors import BadInput
 from alloyloop.lab.chambers import depositions
 from alloyloop.lab.definitions.conditions import REACTIVE_FLOWS, number
 from alloyloop.lab.samples import films
@@ -22,7 +20,7 @@ from alloyloop.lab.tables.campaigns import Recommendation
 from alloyloop.lab.tables.samples import Measurement
 from alloyloop.lab.tables.steps import Layer
 from alloyloop.lab.tables.values import Conditions, GunSetting
-from alloyloop.science.composition import parse_formula
+from alloyloop.science.composition import elements_in
 from alloyloop.science.deposition.chamber import (
     NOMINAL_VOLTS,
     Gun,
@@ -211,11 +209,8 @@ def _with_reading(run: Run, state: Row) -> Run:
 @lru_cache(256)
 def _substrate_elements(substrate: str) -> frozenset[str]:
     """Of `Si(100)`, `MgO`, `SiO2/Si` or `c-plane sapphire`. Other words give none."""
-    elements: set[str] = set()
-    for word in re.findall(r"[A-Za-z][A-Za-z0-9]*", substrate):
-        with suppress(BadInput):
-            elements.update(parse_formula(_NAMED_SUBSTRATES.get(word.lower(), word)))
-    return frozenset(elements)
+    words = re.findall(r"[A-Za-z][A-Za-z0-9]*", substrate)
+    return frozenset().union(*(elements_in(_NAMED_SUBSTRATES.get(w.lower(), w)) for w in words))
 
 
 def _with_reading_details(db: Session, chamber_id: int, runs: list[Run]) -> list[Run]:

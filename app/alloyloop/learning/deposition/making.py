@@ -12,6 +12,7 @@ from alloyloop.lab.campaigns import recommendations
 from alloyloop.lab.campaigns.campaigns import StatusIn, set_status
 from alloyloop.lab.campaigns.recipes import LayerPlan, RecipePrediction
 from alloyloop.lab.campaigns.recommendations import Proposal
+from alloyloop.lab.chambers import chambers
 from alloyloop.lab.definitions import conditions
 from alloyloop.lab.definitions.conditions import REACTIVE_FLOWS, ConditionsIn
 from alloyloop.lab.fields import Alloy, Entry, Id, Positive, Prose, Step
@@ -30,8 +31,9 @@ from alloyloop.learning import campaigns
 from alloyloop.learning.deposition.chamber_model import learner, stored_knowledge
 from alloyloop.learning.deposition.recipe_campaign import KIND, RecipeSpec, Thickness, proposals
 from alloyloop.learning.engine import versions
-from alloyloop.science.composition import Composition, formula, normalised
+from alloyloop.science.composition import Composition, elements_in, formula, normalised
 from alloyloop.science.deposition.chamber import REACTIVE_GASES
+from alloyloop.science.stack import target_named
 from alloyloop.validation import validate
 
 
@@ -80,7 +82,7 @@ def source_of(db: Session, request: RecipeRequest) -> Source:
         source = Source(normalised(pick.at_percent), pick.conditions, planned.treatments, stack)
     elif request.stack:
         with within("stack"):
-            source = _from_stack(request.stack)
+            source = _from_stack(db, request.stack)
     else:
         source = Source(normalised(request.at_percent or {}))
     defined = conditions.by_name(db)
@@ -143,23 +145,32 @@ def _plan(layer: LayerToRepeat) -> LayerPlan:
     return LayerPlan(**layer.model_dump(exclude={"conditions"}), thickness_nm=thickness_nm)
 
 
-def _from_stack(text: str) -> Source:
-    """With no star, the film is the first alloy of metals, or else the middle layer."""
+def _from_stack(db: Session, text: str) -> Source:
+    """With no star, the film is the first alloy of metals, or else the middle layer.
+
+    A film that gives no shares, such as CoFeB, has those of the lab's target of its elements.
+    """
     layers = [
         LayerPlan.model_construct(**{name: getattr(layer, name) for name in LayerPlan.model_fields})
         for layer in layers_from_text(text)
     ]
     marked = [layer for layer in layers if layer.role == "film"]
     if not marked:
-        alloys = (x for x in layers if len(set(x.nominal_at_percent or ()) - {*REACTIVE_GASES}) > 1)
+        alloys = (x for x in layers if len(elements_in(x.name or "") - {*REACTIVE_GASES}) > 1)
         marked = [next(alloys, layers[(len(layers) - 1) // 2])]
         marked[0].role = "film"
     if marked[1:]:
         raise BadInput("Mark only one layer with a star, as the film under study.")
     [film] = marked
+    targets = (gun.target.at_percent for chamber in chambers.every(db) for gun in chamber.guns)
+    if not (shares := film.nominal_at_percent or target_named(film.name or "", targets)):
+        raise BadInput(
+            f"“{film.name}” does not say how much of each element the film has. "
+            "Give the amounts, as in Co20Fe60B20 or Al2O3."
+        )
     thickness: Conditions = {"thickness_nm": film.thickness_nm} if film.thickness_nm else {}
     stack = _with_end_roles(layers)
-    return Source(normalised(film.nominal_at_percent or {}), thickness, layers=stack)
+    return Source(normalised(shares), thickness, layers=stack)
 
 
 def _with_end_roles(layers: list[LayerPlan]) -> list[LayerPlan]:

@@ -30,6 +30,7 @@ from alloyloop.learning.engine.learner import Trained
 from alloyloop.learning.reports.parts import MAX_BEST, Comparison, Quantity, ReportPart
 from alloyloop.science.composition import (
     Composition,
+    elements_in,
     formula,
     mean_difference,
     normalised,
@@ -37,7 +38,7 @@ from alloyloop.science.composition import (
 )
 from alloyloop.science.deposition.chamber import REACTIVE_GASES, Hold, Run
 from alloyloop.science.deposition.recipe import Goal, check_elements, recipes
-from alloyloop.science.stack import MAX_LAYERS
+from alloyloop.science.stack import MAX_LAYERS, target_named
 
 MAX_DISTINCT_LAYERS = 20
 Thickness = Annotated[Positive, Field(ge=0.01)]
@@ -143,11 +144,16 @@ def _for_film(
 
 
 def _other_layers(known: Knowledge, spec: RecipeSpec) -> list[Proposal[RecipePrediction] | None]:
-    """A recipe for each layer but the film. None where the chamber holds nothing of it."""
-    sputtered = {element for gun in known.log.guns for element in gun.target.at_percent}
+    """A recipe for each layer but the film. None where the chamber holds nothing of it.
+
+    A layer that gives no shares, such as CoFeB, has those of the target of its elements.
+    """
+    targets = [gun.target.at_percent for gun in known.log.guns]
+    sputtered = {element for target in targets for element in target}
     found: dict[object, Proposal[RecipePrediction] | None] = {}
     for layer in spec.layers:
-        film, key = layer.nominal_at_percent or {}, _identity(layer)
+        film = layer.nominal_at_percent or target_named(layer.name or "", targets) or {}
+        key = _identity(layer)
         if (
             layer.role != "film"
             and key not in found
@@ -160,7 +166,7 @@ def _other_layers(known: Knowledge, spec: RecipeSpec) -> list[Proposal[RecipePre
 
 
 def _identity(layer: LayerPlan) -> object:
-    return formula(layer.nominal_at_percent or {}), layer.thickness_nm
+    return formula(layer.nominal_at_percent or {}) or layer.name, layer.thickness_nm
 
 
 def _layer_recipe(plan: LayerPlan, pick: Proposal[RecipePrediction] | None) -> LayerRecipe:
@@ -168,6 +174,8 @@ def _layer_recipe(plan: LayerPlan, pick: Proposal[RecipePrediction] | None) -> L
     if pick is None:
         thickness: Conditions = {"thickness_nm": plan.thickness_nm} if plan.thickness_nm else {}
         notes = ["No gun in this chamber gives this layer."]
+        if not plan.nominal_at_percent and elements_in(plan.name or ""):
+            notes = ["This layer has no settings, since the amounts of its elements are not given."]
         return LayerRecipe(**named, guns={}, conditions=thickness, reachable=False, notes=notes)
     prediction = pick.prediction
     return LayerRecipe(

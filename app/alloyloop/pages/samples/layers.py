@@ -17,11 +17,12 @@ from alloyloop.lab.tables.steps import LayerRole
 from alloyloop.lab.tables.values import Conditions, GunSetting
 from alloyloop.science.composition import (
     Composition,
+    elements_in,
     formula,
     normalised,
-    parse_formula,
     worst_difference,
 )
+from alloyloop.science.stack import layer_shares
 from alloyloop.web.forms import Form
 from alloyloop.web.routing import new_router
 
@@ -48,9 +49,9 @@ class LayerRow(BaseModel):
         if self.role == "film" or not self.nominal_at_percent:
             return self.name or ""
         with suppress(BadInput):
-            named = parse_formula(self.name or "")
             if (
                 self.name
+                and (named := layer_shares(self.name))
                 and worst_difference(named, normalised(self.nominal_at_percent)) < _SAME_AT_PERCENT
             ):
                 return self.name
@@ -84,9 +85,7 @@ def spell_out_stack(form: Form) -> list[_SpeltOut]:
     """With no star, the film is the one layer with just the elements of the guns that are on."""
     typed = form.parse(_TypedStack)
     layers = layers_from_text(typed.stack)
-    lit = [
-        at for at, x in enumerate(layers) if {*(x.nominal_at_percent or ())} == {*typed.sputtered}
-    ]
+    lit = [at for at, x in enumerate(layers) if elements_in(x.name or "") == {*typed.sputtered}]
     if len(lit) == 1 and all(layer.role != "film" for layer in layers):
         layers[0].role, layers[-1].role, layers[lit[0]].role = "seed", "cap", "film"
     return [_SpeltOut(role=x.role, material=x.name, thickness_nm=x.thickness_nm) for x in layers]
@@ -125,8 +124,10 @@ def _read_material(row: Json, was: LayerRow | None, has_aim: bool) -> None:
     if was and material == was.material and is_film == (was.role == "film"):
         row |= {"name": was.name, "nominal_at_percent": None if is_film else was.nominal_at_percent}
     elif material:
-        # A film that is called TaZr is not 50:50 if its guns or its aim say what it is.
+        # A film that is called TiN is not 50:50 if its guns or its aim say what it is.
         only_names_it = is_film and has_aim and not re.search(r"\d", material)
-        row |= {"name": material, "nominal_at_percent": None if only_names_it else material}
+        with within("material"):
+            shares = None if only_names_it else layer_shares(material)
+        row |= {"name": material, "nominal_at_percent": shares}
     elif not is_film and "guns" not in row:
         raise BadInput("Say what this layer is made of, or remove it.", "material")

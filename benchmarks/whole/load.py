@@ -6,13 +6,15 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import httpx
 import numpy as np
 import psutil
 
+from benchmarks.installed import Served
 from benchmarks.whole import labs
-from tests.running import RunningLab, eventually
+from tests.running import RunningLab
 
 SECONDS = 60
 WRITERS, WRITES_EVERY_S = 20, 1.0
@@ -48,48 +50,54 @@ def click(http: httpx.Client, rng: np.random.Generator) -> httpx.Response:
     return http.get(str(rng.choice(PAGES)))
 
 
-def measure(server: RunningLab) -> None:
+def crowd(http: httpx.Client, seconds: float, seed: int = 0) -> tuple[dict[str, list[float]], int]:
+    """Gives each request's milliseconds, by its kind, and the number of errors."""
     took_ms, errors = defaultdict(list), []
-    crowd = [("single write", write, WRITES_EVERY_S)] * WRITERS
-    crowd += [("dashboard", poll, POLLS_EVERY_S)] * DASHBOARDS
-    crowd += [("other page", click, CLICKS_EVERY_S)] * READERS
-    options = {"base_url": server.url, "headers": server.http.headers, "timeout": 60}
-    clients = [httpx.Client(**options, verify=False, trust_env=False) for _ in crowd]
+    people = [("single write", write, WRITES_EVERY_S)] * WRITERS
+    people += [("dashboard", poll, POLLS_EVERY_S)] * DASHBOARDS
+    people += [("other page", click, CLICKS_EVERY_S)] * READERS
+    options = {"base_url": http.base_url, "headers": http.headers, "timeout": 60}
+    clients = [httpx.Client(**options, verify=False, trust_env=False) for _ in people]
     for path in ["/", *PAGES]:
-        server.html(path)
-    end = time.monotonic() + SECONDS
+        http.get(path).raise_for_status()
+    end = time.monotonic() + seconds
 
-    def behave(seed: int, name: str, act: Act, every_s: float) -> None:
-        rng = np.random.default_rng(seed)
+    def behave(person: int, name: str, act: Act, every_s: float) -> None:
+        rng = np.random.default_rng([seed, person])
         due = time.monotonic() + rng.uniform(0, every_s)
         while due < end:
             time.sleep(max(0, due - time.monotonic()))
             started = time.perf_counter()
             try:
-                act(clients[seed], rng).raise_for_status()
+                act(clients[person], rng).raise_for_status()
             except httpx.HTTPError as error:
                 errors.append(error)
             took_ms[name].append(1000 * (time.perf_counter() - started))
             due = max(due + every_s * rng.uniform(0.5, 1.5), time.monotonic())
 
-    threads = [threading.Thread(target=behave, args=(at, *one)) for at, one in enumerate(crowd)]
+    threads = [threading.Thread(target=behave, args=(at, *one)) for at, one in enumerate(people)]
     for thread in threads:
         thread.start()
+    for thread in threads:
+        thread.join()
+    return took_ms, len(errors)
+
+
+def measure(server: RunningLab) -> None:
     web, peak_mb = psutil.Process(server.process.pid), 0.0
-    while any(thread.is_alive() for thread in threads):
-        peak_mb = max(peak_mb, sum(p.memory_info().rss for p in [web, *web.children()]) / 1e6)
-        time.sleep(0.25)
-    stopped = time.monotonic()
-    eventually(
-        lambda: time.sleep(0.5) or all(m["current"] for m in server.get("/status")["models"]), 600
-    )
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(crowd, server.http, SECONDS)
+        while not wait([running], 0.25).done:
+            peak_mb = max(peak_mb, sum(p.memory_info().rss for p in [web, *web.children()]) / 1e6)
+    (took_ms, errors), stopped = running.result(), time.time()
+    lag_s = Served(server.http).until_current() - stopped
 
     for name, times in took_ms.items():
         median, p95, worst = np.percentile(times, [50, 95, 100])
         spread = f"median {median:.0f} ms, 95% within {p95:.0f} ms, worst {worst:.0f} ms"
         print(f"  {name:13}{len(times):6} requests: {spread}")
-    print(f"  {len(errors)} errors; web and worker peaked at {peak_mb:.0f} MB together")
-    print(f"  every model was current {time.monotonic() - stopped:.0f} s after the last write")
+    print(f"  {errors} errors; web and worker peaked at {peak_mb:.0f} MB together")
+    print(f"  every model was current {lag_s:.1f} s after the last write")
 
 
 if __name__ == "__main__":

@@ -112,7 +112,8 @@ def validate(model: GlassModel, spots: Evidence) -> None:
     for count in np.linspace(0, len(systems), 6).round().astype(int):
         had = np.isin(rows, np.concatenate([rows[:0], *systems[:count]]))
         splits += [(had & ~out, out) for out in folds]
-    validation.predicted(learn, spots, splits)
+    for split in splits:
+        validation.predicted(learn, spots, split)
 
 
 def main(folder: Path) -> None:

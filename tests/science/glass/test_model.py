@@ -191,8 +191,7 @@ def test_scores_of_a_small_case_and_of_one_class():
 def test_a_wafer_is_scored_by_what_came_before_it(wafers):
     spots = Evidence.joined(wafers["CoVZr"], wafers["CoTiZr"])
     batches = np.split(np.arange(len(spots)), [len(wafers["CoVZr"])])
-    first, second = validation.predicted(
-        validation.from_prior(HANDBOOK_ONLY), spots, prequential(batches)
-    )
+    learn = validation.from_prior(HANDBOOK_ONLY)
+    first, second = (validation.predicted(learn, spots, split) for split in prequential(batches))
     assert np.array_equal(first, HANDBOOK_ONLY.likelihood(wafers["CoVZr"].alloys))
     assert score(second, wafers["CoTiZr"].glass).log_loss < 0.35

@@ -1,9 +1,9 @@
 """Work out, from a chamber's own runs, how far its model can be trusted."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import islice
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
@@ -20,7 +20,7 @@ from alloyloop.learning.deposition import logbook
 from alloyloop.learning.deposition.logbook import Logbook
 from alloyloop.learning.engine import job_queue
 from alloyloop.learning.engine.job_queue import Task
-from alloyloop.learning.engine.second_process import in_second_process
+from alloyloop.learning.engine.second_process import shared_with_second_process
 from alloyloop.science.deposition import rates
 from alloyloop.science.deposition.chamber import Gun
 from alloyloop.science.deposition.insight import curves, gun_rates
@@ -78,10 +78,9 @@ class _WantedCurve:
     guns: Sequence[Gun]
     task: curves.LearningTask
 
-    @property
-    def draw(self) -> partial[curves.LearningCurve]:
-        sizes = self.task.sizes()
-        return partial(curves.learning_curve, self.guns, self.task, self.kind, sizes, SPLITS)
+    def splits(self) -> list[partial[list[float]]]:
+        errors = partial(curves.split_errors, self.guns, self.task, self.kind, self.task.sizes())
+        return [partial(errors, seed) for seed in SPLITS]
 
 
 def request(db: Session, chamber_id: int) -> Job:
@@ -112,23 +111,28 @@ def _run(task: Task, parameters: InsightParameters) -> InsightResult:
         task.set(result=to_jsonable_python(result))
         task.report(progress, next_work)
 
-    fitted = rates.fit(log.guns, log.runs, log.breaks)
-    result.responses = gun_rates.responses(fitted, log.runs) if fitted.parameters.run_count else []
-    result.over_time = gun_rates.over_time(fitted, log.runs, log.breaks)
+    def report(done: float) -> None:
+        task.report(_BEFORE_CURVES + (1 - _BEFORE_CURVES) * done, _DRAWING)
+
     result.information = found = information(log.guns, log.runs)
     wanted = _wanted_curves(drawn := LearningCurves(), log, found.idle_tilts if found else [])
-    # The forests, with the import of scikit-learn, take about as long as all the rest.
+    # Only the second process draws the forests, since scikit-learn takes a second to import.
     forests = [one for one in wanted if one.kind == "forests"]
-    others = [one for one in wanted if one not in forests]
-    report = _reporter(task, fits=sum(len(one.task.sizes()) for one in others) * len(SPLITS))
-    with in_second_process([one.draw for one in forests], report) as forest_curves:
+    in_turn = forests + [one for one in wanted if one not in forests]
+    calls = [split for one in in_turn for split in one.splits()]
+    with shared_with_second_process(calls, report, len(forests) * len(SPLITS)) as finish:
+        fitted = rates.fit(log.guns, log.runs, log.breaks)
+        if fitted.parameters.run_count:
+            result.responses = gun_rates.responses(fitted, log.runs)
+        result.over_time = gun_rates.over_time(fitted, log.runs, log.breaks)
         show(0.05, "Predicting each run from the others")
         result.held_out = held_out(log.guns, log.runs, log.breaks)
         show(_BEFORE_CURVES, _DRAWING)
-        done = {one: one.draw(report) for one in others}
-        done.update(zip(forests, forest_curves(), strict=True))
+        errors = iter(finish())
+    by_curve = {one: list(islice(errors, len(SPLITS))) for one in in_turn}
     for one in wanted:
-        one.figure.append(ModelCurve(**vars(done[one]), model=one.kind, variant=one.variant))
+        curve = curves.LearningCurve.of(one.task.sizes(), by_curve[one])
+        one.figure.append(ModelCurve(**vars(curve), model=one.kind, variant=one.variant))
     result.curves = drawn
     return result
 
@@ -147,17 +151,6 @@ def _wanted_curves(
             wanted.append(_WantedCurve(drawn.transfer, kind, "alone", log.guns, plain))
             wanted.append(_WantedCurve(drawn.transfer, kind, "pre-trained", log.guns, pretrained))
     return [one for one in wanted if one.task.sizes()]
-
-
-def _reporter(task: Task, fits: int) -> Callable[[], None]:
-    """To be called before each of the curves' fits."""
-    fitted = count()
-
-    def report() -> None:
-        done = _BEFORE_CURVES + (1 - _BEFORE_CURVES) * next(fitted) / fits
-        task.report(min(done, 0.99), _DRAWING)
-
-    return report
 
 
 JOB = job_queue.JobKind("insight", "Chamber insight", InsightParameters, InsightResult, _run)

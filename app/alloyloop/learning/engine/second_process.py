@@ -6,65 +6,71 @@ A process pool is not used because it cannot end a call that has begun.
 import gc
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import TypeVar
 
-from alloyloop.errors import Conflict
-
-_POLL_S = 0.4
+_POLL_S = 0.02
 
 R = TypeVar("R")
 
 
 @contextmanager
-def in_second_process(
-    calls: Sequence[Callable[[], R]], report: Callable[[], object]
+def shared_with_second_process(
+    calls: Sequence[Callable[[], R]], report: Callable[[float], object], reserved: int = 1
 ) -> Iterator[Callable[[], list[R]]]:
-    """Start on the calls, which are pickled, and give a function that waits for their results.
+    """Start a process on the calls, which are pickled. Gives a function that finishes them.
 
-    It calls `report` while it waits, so that the job can be cancelled. The process ends at once
-    when the block is left or the worker dies.
+    That process works from the first call on, and this one from the last back, until they meet.
+    The first `reserved` are left to the other. If it dies or a call fails there, this one does
+    the rest, so an error is raised here. `report` gets the share that is done, and may raise to
+    cancel. The other process ends at once when the block is left or the worker dies.
     """
-    if not calls:
-        yield list
-        return
     context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe(duplex=False)
-    process = context.Process(target=_run, args=(calls, theirs), daemon=True)
+    ours, theirs = context.Pipe()
+    process = context.Process(target=_run, args=(theirs,), daemon=True)
+    pickled, from_first = pickle.dumps(calls), list[R]()
 
-    def results() -> list[R]:
-        while not ours.poll(_POLL_S):
-            report()
-        try:
-            outcome = ours.recv()
-        except EOFError:
-            raise Conflict("Part of this job stopped early. The server may lack memory.") from None
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
+    def collect() -> None:
+        with suppress(EOFError, OSError):
+            ours.send_bytes(pickled)
+            while True:
+                from_first.append(ours.recv())
 
+    def finish() -> list[R]:
+        from_last: list[R] = []
+        while (left := len(calls) - len(from_last)) > (done := len(from_first)):
+            report((done + len(from_last)) / len(calls))
+            if left <= max(done + 1, reserved) and collector.is_alive():
+                collector.join(_POLL_S)
+            else:
+                from_last.append(calls[left - 1]())
+        return from_first[:left] + from_last[::-1]
+
+    collector = threading.Thread(target=collect, daemon=True)
     with ours:
         with theirs:
             process.start()
+        collector.start()
         try:
-            yield results
+            yield finish
         finally:
             process.kill()
             process.join()
+            collector.join()
 
 
-def _run(calls: Sequence[Callable[[], object]], pipe: Connection) -> None:
+def _run(pipe: Connection) -> None:
     gc.set_threshold(100_000)  # so that it does not walk each library again as more are loaded
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the worker
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    try:
-        pipe.send([call() for call in calls])
-    except Exception as error:
-        pipe.send(error)
+    with suppress(Exception):  # the worker makes the call again, and reports its error
+        for call in pipe.recv():
+            pipe.send(call())
 
 
 def _end_with_parent() -> None:

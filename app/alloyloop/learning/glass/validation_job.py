@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 from pydantic import BaseModel
@@ -15,7 +16,7 @@ from alloyloop.lab.measurements import diffraction
 from alloyloop.lab.storage import revisions
 from alloyloop.lab.tables.learning import Job
 from alloyloop.learning.engine.job_queue import JobKind, Task
-from alloyloop.learning.engine.second_process import in_second_process
+from alloyloop.learning.engine.second_process import shared_with_second_process
 from alloyloop.learning.glass import paper_model
 from alloyloop.learning.glass.questions import ValidationIn
 from alloyloop.science.glass import priors, validation
@@ -24,6 +25,7 @@ from alloyloop.science.glass.priors import Prior
 from alloyloop.science.glass.validation import (
     LabelScore,
     Predictor,
+    Split,
     Trainer,
     cross_validate,
     predicted,
@@ -77,12 +79,9 @@ class _Progress:
     expected: int
     done: int = 0
 
-    def report(self) -> None:
-        self.task.report(min(self.done / max(self.expected, 1), 0.99))
-
     def counted(self, learn: Trainer) -> Trainer:
         def reporting(evidence: Evidence) -> Predictor:
-            self.report()
+            self.task.report(self.done / self.expected)
             self.done += 1
             return learn(evidence)
 
@@ -133,24 +132,22 @@ def _tested(
     evidence, generations = results.evidence, _generations(results)
     batches = results.batches()[-MAX_BATCHES:]
     folds = list(validation.system_folds(evidence.alloys, LAB_FOLDS))
-    *own, last = [[(had & ~out, out) for _, had in generations] for out in folds]
-    progress = _Progress(task, len(models) * len(own) * len(generations))
-    # The last fold and the batches are about half of the work.
-    sent = last + validation.prequential(batches)
-    calls = [partial(predicted, learn, evidence, sent) for learn in models.values()]
-    with in_second_process(calls, progress.report) as from_second:
-        here = [
-            [predicted(progress.counted(learn), evidence, splits) for splits in own]
-            for learn in models.values()
-        ]
-        there = from_second()
+    splits: list[Split] = [(had & ~out, out) for out in folds for _, had in generations]
+    splits += validation.prequential(batches)
+    calls = [
+        partial(predicted, learn, evidence, one) for learn in models.values() for one in splits
+    ]
+    with shared_with_second_process(calls, task.report) as finish:
+        import_module("sklearn.metrics")  # for the scores, while the other process is at work
+        likelihoods = iter(finish())
     found = GlassValidation(prior=prior, grouped=[])
-    for model, by_fold, rest in zip(models, here, there, strict=True):
+    for model in models:
+        by_fold = [[next(likelihoods) for _ in generations] for _ in folds]
         for at, (name, _) in enumerate(generations):
-            score = validation.pooled_score([fold[at] for fold in [*by_fold, rest]], labels, folds)
+            score = validation.pooled_score([fold[at] for fold in by_fold], labels, folds)
             found.grouped.append(GroupedScore(**vars(score), model=model, name=name))
-        for rows, likelihood in zip(batches, rest[len(last) :], strict=True):
-            score = validation.score(likelihood, labels[rows] == 1)
+        for rows in batches:
+            score = validation.score(next(likelihoods), labels[rows] == 1)
             name, wafer_id = _system(evidence[rows]), int(results.wafer_id[rows[0]]) or None
             found.unseen.append(
                 BatchScore(**vars(score), model=model, name=name, wafer_id=wafer_id)

@@ -80,9 +80,10 @@ def system_folds(alloys: Alloys, folds: int) -> Iterator[np.ndarray]:
         yield mask
 
 
-def predicted(learn: Trainer, evidence: Evidence, splits: Sequence[Split]) -> list[np.ndarray]:
-    """For each split, the likelihoods of the rows that it holds out."""
-    return [learn(evidence[seen])(evidence.alloys[out]) for seen, out in splits]
+def predicted(learn: Trainer, evidence: Evidence, split: Split) -> np.ndarray:
+    """The likelihoods of the rows that the split holds out."""
+    seen, out = split
+    return learn(evidence[seen])(evidence.alloys[out])
 
 
 def prequential(batches: Sequence[np.ndarray]) -> list[Split]:
@@ -102,7 +103,7 @@ def cross_validate(
 ) -> LabelScore:
     """Grouped cross-validation as in Ren et al. (2018)."""
     withheld = list(system_folds(evidence.alloys, folds))
-    likelihoods = predicted(learn, evidence, [(~out, out) for out in withheld])
+    likelihoods = [predicted(learn, evidence, (~out, out)) for out in withheld]
     return pooled_score(likelihoods, evidence.labels(outcome), withheld)
 
 

@@ -1,8 +1,9 @@
 """Learning curves, scored on held-out runs: Figures 1 and 2 of Johnson 2024."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -41,6 +42,11 @@ class LearningCurve:
     error_at_percent: list[float]
     sd_at_percent: list[float]
 
+    @classmethod
+    def of(cls, sizes: Sequence[int], errors: Sequence[Sequence[float]]) -> Self:
+        """From each split's error at each size."""
+        return cls(list(sizes), np.mean(errors, axis=0).tolist(), np.std(errors, axis=0).tolist())
+
 
 def whole_log(guns: Sequence[Gun], runs: Sequence[Run]) -> LearningTask:
     """One-gun runs are given, since anyone can predict them."""
@@ -62,22 +68,17 @@ def highest_order(
 
 
 def learning_curve(
-    guns: Sequence[Gun],
-    task: LearningTask,
-    kind: str,
-    sizes: Sequence[int],
-    seeds: Sequence[int],
-    before_fit: Callable[[], object] = lambda: None,
+    guns: Sequence[Gun], task: LearningTask, kind: str, sizes: Sequence[int], seeds: Sequence[int]
 ) -> LearningCurve:
-    """For each seed, shuffle the pool, learn from its first `size` runs and score on the rest."""
-    errors = np.zeros((len(seeds), len(sizes)))
-    for s, seed in enumerate(seeds):
-        order = np.random.default_rng(seed).permutation(len(task.pool)).tolist()
-        mixed = [task.pool[i] for i in order]
-        for n, size in enumerate(sizes):
-            before_fit()
-            errors[s, n] = error(quick_fit(guns, task.given + mixed[:size], kind), mixed[size:])
-    return LearningCurve(list(sizes), errors.mean(axis=0).tolist(), errors.std(axis=0).tolist())
+    return LearningCurve.of(sizes, [split_errors(guns, task, kind, sizes, seed) for seed in seeds])
+
+
+def split_errors(
+    guns: Sequence[Gun], task: LearningTask, kind: str, sizes: Sequence[int], seed: int
+) -> list[float]:
+    """Shuffle the pool. For each size, learn from that many of its runs and score on the rest."""
+    mixed = [task.pool[i] for i in np.random.default_rng(seed).permutation(len(task.pool))]
+    return [error(quick_fit(guns, task.given + mixed[:size], kind), mixed[size:]) for size in sizes]
 
 
 def quick_fit(guns: Sequence[Gun], runs: Sequence[Run], kind: str) -> ChamberModel:

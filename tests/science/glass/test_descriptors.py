@@ -79,7 +79,9 @@ def test_the_papers_grids():
 
 def test_distance_counts_elements_outside_the_system():
     known = Alloys.of([{"Co": 50, "Zr": 46, "B": 4}])
-    assert distance_to(known, ["Co", "Zr"], np.array([[50, 50]])) == pytest.approx([8])
+    points = np.array([[50, 50], [10, 90]])
+    assert distance_to(known, ["Co", "Zr"], points, limit=20) == pytest.approx([8, 20])
+    assert distance_to(known, ["Co", "Zr"], points, limit=5) == pytest.approx([5, 5])
 
 
 def test_a_slice_shows_only_the_spots_that_lie_on_it():

@@ -10,6 +10,7 @@ import numpy as np
 from sqlalchemy import func, select, true
 from sqlalchemy.orm import Session
 
+from alloyloop.lab.imports import collector
 from alloyloop.lab.measurements import diffraction
 from alloyloop.lab.samples.usable import STATES
 from alloyloop.science.diffraction.label import MAX_FWHM
@@ -54,6 +55,7 @@ def read(db: Session, process: Process) -> GlassResults:
     return for_learning(read_states(db, process))[0]
 
 
+@collector.paused()
 def read_states(
     db: Session, process: Process, sample_id: int | None = None, mostly: Sequence[str] = ()
 ) -> GlassResults:

@@ -1,8 +1,9 @@
 """Connections to the record. Reads see one snapshot; writes happen one at a time, durably."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import wraps
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +15,7 @@ from alloyloop.errors import BadInput
 from alloyloop.lab.storage import revisions
 
 _LOCK_TIMEOUT_S = 60
+K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 _MAX_SILENCE_S = 30  # PostgreSQL takes the lock from a writer that is silent for longer
 _WRITE_LOCK = 0x416C6C6F  # any number will do, if every process uses the same one
@@ -114,6 +116,23 @@ class Database:
 def chunks(items: Sequence[T], size: int = 2000) -> Iterator[Sequence[T]]:
     """Slices small enough for an IN clause."""
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def once_per_snapshot(read: Callable[[Session, K], T]) -> Callable[[Session, K], T]:
+    """Let the models that train on one snapshot share a result, which none of them may change.
+
+    A session that writes reads afresh each time.
+    """
+
+    @wraps(read)
+    def shared(db: Session, key: K) -> T:
+        if "by" in db.info:
+            return read(db, key)
+        if (slot := (read, key, db.connection().get_transaction())) not in db.info:
+            db.info[slot] = read(db, key)
+        return db.info[slot]
+
+    return shared
 
 
 def author(db: Session) -> str:

@@ -11,6 +11,7 @@ from alloyloop.lab.glass import results as glass_results
 from alloyloop.lab.glass.results import GlassResults
 from alloyloop.lab.measurements import diffraction
 from alloyloop.lab.storage import revisions
+from alloyloop.lab.storage.database import once_per_snapshot
 from alloyloop.learning.engine import versions
 from alloyloop.learning.engine.learner import Arrays, Learner, Trained
 from alloyloop.science.glass import priors
@@ -107,6 +108,7 @@ def fitted(db: Session, process: Process, state: Arrays) -> GlassModels:
     )
 
 
+@once_per_snapshot
 def as_of(db: Session, process: Process) -> GlassModels:
     """For the worker: the models of this snapshot, fitted here if the stored ones lag."""
     return fitted(db, process, versions.current_state(db, learner(process)))

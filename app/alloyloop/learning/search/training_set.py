@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session, aliased
 from alloyloop.lab.measurements.property_values import DERIVED_FROM
 from alloyloop.lab.samples import films
 from alloyloop.lab.samples.usable import STATES
+from alloyloop.lab.storage.database import once_per_snapshot
 from alloyloop.lab.tables.campaigns import Recommendation
 from alloyloop.lab.tables.samples import Measurement, Sample
 from alloyloop.lab.tables.steps import Layer
@@ -64,6 +65,15 @@ def states() -> Select:
     )
 
 
+@once_per_snapshot
+def _states_with(db: Session, names: frozenset[str]) -> list[Row]:
+    entered = [*names, *(DERIVED_FROM[name] for name in names if name in DERIVED_FROM)]
+    with_them = select(Measurement.sample_id).where(Measurement.name.in_(entered))
+    query = states().where(STATES.c.sample_id.in_(with_them))
+    found = db.execute(query.order_by(STATES.c.sample_id, STATES.c.step))
+    return [state for state in found if not names.isdisjoint(state.properties)]
+
+
 def read(
     db: Session,
     elements: Sequence[str],
@@ -73,13 +83,8 @@ def read(
     gases: Set[str] = frozenset(),
 ) -> Found:
     """The states with any of these properties. A film may hold any amount of the `gases`."""
-    entered = [*names, *(DERIVED_FROM[name] for name in names if name in DERIVED_FROM)]
-    with_them = select(Measurement.sample_id).where(Measurement.name.in_(entered))
-    query = states().where(STATES.c.sample_id.in_(with_them))
     found, own = Found(), set(elements)
-    for state in db.execute(query.order_by(STATES.c.sample_id, STATES.c.step)):
-        if state.properties.keys().isdisjoint(names):
-            continue
+    for state in _states_with(db, frozenset(names)):
         film = films.without(films.among(state, own) or {}, gases)
         reason = why_not(state, film, own.union(gases), source, like)
         if reason == "computed":

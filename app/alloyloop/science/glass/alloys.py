@@ -110,8 +110,12 @@ class Alloys:
 
     def without_traces(self) -> "Alloys":
         """For telling systems apart: a little oxygen does not make a ternary a quaternary."""
-        slots = self.element.shape[1]
-        return self.major(slots, TRACE_FRACTION) if slots > 3 else self
+        many = np.count_nonzero(self.fraction, axis=1) > 3
+        if not many.any():
+            return self
+        trimmed = self[many].major(self.element.shape[1], TRACE_FRACTION)
+        place = np.where(many, len(self) + many.cumsum() - 1, np.arange(len(self)))
+        return Alloys.joined(self, trimmed)[place]
 
     def by_system(self) -> Iterator[tuple[System, np.ndarray]]:
         """Each set of elements that occurs, with the rows that hold exactly that set."""
@@ -145,10 +149,16 @@ def grid(parts: int, steps: int, interior: bool = False) -> np.ndarray:
     return np.diff(bars, prepend=-1, append=steps + parts - 1, axis=1) - 1
 
 
-def distance_to(known: Alloys, elements: Sequence[str], at_percent: np.ndarray) -> np.ndarray:
-    """Each row's L1 distance in at.% to the nearest known alloy; infinite if there is none."""
+def distance_to(
+    known: Alloys, elements: Sequence[str], at_percent: np.ndarray, limit: float
+) -> np.ndarray:
+    """Each row's L1 distance in at.% to the nearest known alloy, or `limit` if that is less."""
     from scipy.spatial import KDTree
 
-    inside = 100 * known.columns(indices(elements))
-    with_the_rest = np.column_stack([inside, 100 - inside.sum(axis=1)])
-    return KDTree(with_the_rest).query(np.pad(at_percent, [(0, 0), (0, 1)]), p=1)[0]
+    outside = np.ones(len(SYMBOLS))
+    outside[indices(elements)] = 0
+    # Whatever lies outside these elements adds twice its amount to the distance.
+    inside = 100 * known[200 * known.mean(outside) < limit].columns(indices(elements))
+    near = np.column_stack([inside, 100 - inside.sum(axis=1)])
+    asked = np.pad(at_percent, [(0, 0), (0, 1)])
+    return np.minimum(KDTree(near).query(asked, p=1, distance_upper_bound=limit)[0], limit)

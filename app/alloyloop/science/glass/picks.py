@@ -1,7 +1,8 @@
 """What to make next: a balance of likely new glasses and of what would teach the model most."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import comb
 
 import numpy as np
@@ -9,7 +10,8 @@ import numpy as np
 from alloyloop.science.composition import Composition
 from alloyloop.science.glass import kernel
 from alloyloop.science.glass.alloys import Alloys, System, distance_to, grid, indices
-from alloyloop.science.glass.evidence import MIN_WAFER_SPOTS, Outcome
+from alloyloop.science.glass.evidence import MIN_WAFER_SPOTS, Outcome, Process
+from alloyloop.science.glass.kernel import Inputs
 from alloyloop.science.glass.model import GlassModel
 from alloyloop.science.glass.screening import interior_at_percent, spread_over, ternaries
 from alloyloop.science.rows import Allowed, film_of
@@ -20,6 +22,7 @@ NEW_AT_PERCENT = 20  # a glass this far (L1) from anything made is a whole disco
 SAME_AT_PERCENT = 1
 WAFER_STEP_AT_PERCENT = 12.5
 SHARED_EDGE = 0.7  # what is left of a ternary's worth for each pick that shares an edge with it
+_GRIDS_KEPT = 24  # each takes up to 6 MB
 
 
 @dataclass(frozen=True)
@@ -46,17 +49,22 @@ def next_compositions(
     p, the L1 distance d to the nearest alloy made, and the model's uncertainty u. The `pending`
     alloys and the earlier picks lower the variance as if they had been measured at their mean.
     """
-    points = _candidates(len(elements), round(100 / step_at_percent))
+    steps = round(100 / step_at_percent)
+    points, inputs = _candidates(model.literature.log_odds, model.process, tuple(elements), steps)
     if allowed:
-        points = points[allowed(elements, points)]
+        kept = allowed(elements, points)
+        points, inputs = points[kept], inputs[kept]
     if not len(points):
         return []
+    if len(pending):
+        inputs += model.inputs(pending)
     latent = model.latent(outcome)
     hyper = latent.hyper
-    inputs = model.inputs(Alloys.joined(Alloys.from_rows(elements, points), pending))
-    likelihood, variance = model.chance(inputs, outcome), latent.moments(inputs)[1]
-    explained = latent.posterior.explained(inputs, hyper)
-    gap = distance_to(Alloys.joined(made, pending), elements, points)
+    mean, variance, explained = latent.posterior.joint_moments(inputs, hyper)
+    # The chance of an amorphous film takes in that of a glass, so it needs both processes.
+    is_glass = outcome == "glass"
+    likelihood = latent.chance(mean, variance) if is_glass else model.chance(inputs, outcome)
+    gap = distance_to(Alloys.joined(made, pending), elements, points, NEW_AT_PERCENT)
     fantasies = np.zeros((len(inputs), 0))
 
     def fantasize(row: int) -> None:
@@ -73,9 +81,7 @@ def next_compositions(
         fantasize(row)
     picks: list[GlassPick] = []
     while len(picks) < count and (gap > SAME_AT_PERCENT).any():
-        exploitation = (
-            (1 - explore) * likelihood[: len(points)] * np.minimum(gap / NEW_AT_PERCENT, 1)
-        )
+        exploitation = (1 - explore) * likelihood[: len(points)] * (gap / NEW_AT_PERCENT)
         exploration = explore * latent.uncertainty(likelihood, variance)[: len(points)]
         best = int(np.where(gap > SAME_AT_PERCENT, exploitation + exploration, -1).argmax())
         at_percent = film_of(points[best], elements)
@@ -145,7 +151,20 @@ def _share_an_edge(systems: Sequence[System], other: System) -> np.ndarray:
     return np.array([len({*system} & {*other}) >= 2 for system in systems])
 
 
-def _candidates(elements: int, steps: int) -> np.ndarray:
+@lru_cache(maxsize=_GRIDS_KEPT)
+def _candidates(
+    log_odds: Callable[[Alloys, Process], np.ndarray],
+    process: Process,
+    elements: tuple[str, ...],
+    steps: int,
+) -> tuple[np.ndarray, Inputs]:
+    """In at.%, and as the kernel reads them. No result changes them, so each round reuses them."""
+    points = _grid(len(elements), steps)
+    alloys = Alloys.from_rows(elements, points)
+    return points, Inputs.of(alloys, log_odds(alloys, process))
+
+
+def _grid(elements: int, steps: int) -> np.ndarray:
     """The whole grid in at.% or, where that is too large, the same random part of it each time."""
     if comb(steps + elements - 1, elements - 1) <= MAX_CANDIDATES:
         counts = grid(elements, steps)

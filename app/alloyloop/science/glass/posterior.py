@@ -28,7 +28,7 @@ class Posterior:
 
     inducing: Inputs  # Z
     alpha: np.ndarray  # (m,)
-    triangle: np.ndarray  # the lower half of R, row by row
+    triangle: np.ndarray  # the upper half of R, row by row
 
     @classmethod
     def empty(cls) -> "Posterior":
@@ -36,41 +36,41 @@ class Posterior:
 
     @cached_property
     def factor(self) -> np.ndarray:
-        """R, lower triangular, (m, m)."""
+        """R, upper triangular, (m, m)."""
         square = np.zeros((len(self.alpha), len(self.alpha)), dtype=np.float32)
-        square[np.tril_indices(len(square))] = self.triangle
+        square[_upper_half(len(square))] = self.triangle
         return square
 
     def mean(self, inputs: Inputs, hyper: Hyperparameters) -> np.ndarray:
         mean = hyper.prior_mean(inputs)
-        for block in self._blocks(inputs):
+        for block in _blocks(inputs) if len(self.alpha) else []:
             mean[block] += self._cross(inputs[block], hyper) @ self.alpha
         return mean
 
     def moments(self, inputs: Inputs, hyper: Hyperparameters) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the variance of the latent value. A measurement adds its noise."""
+        mean, variance = np.empty((2, len(inputs)))
+        for block in _blocks(inputs):
+            mean[block], variance[block], _ = self.joint_moments(inputs[block], hyper)
+        return mean, variance
+
+    def joint_moments(
+        self, inputs: Inputs, hyper: Hyperparameters
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`moments`, and E = k(x, Z) R as (alloys, m). The data lowers the covariance by EEᵀ."""
         from scipy.linalg import blas
 
         mean, variance = hyper.prior_mean(inputs), kernel.prior_variance(inputs, hyper)
-        for block in self._blocks(inputs):
-            cross = self._cross(inputs[block], hyper)
-            mean[block] += cross @ self.alpha
-            explained = blas.strmm(1, self.factor.T, cross.T, overwrite_b=True).T  # cross @ R
-            variance[block] -= np.einsum("ij,ij->i", explained, explained)
-        return mean, np.maximum(variance, 0)
-
-    def explained(self, inputs: Inputs, hyper: Hyperparameters) -> np.ndarray:
-        """E = k(x, Z) R, as (alloys, m). The data has lowered the alloys' covariance by EEᵀ."""
-        return self._cross(inputs, hyper) @ self.factor
+        if not len(self.alpha):
+            return mean, variance, np.zeros((len(inputs), 0))
+        cross = self._cross(inputs, hyper)
+        mean += cross @ self.alpha
+        explained = blas.strmm(1, self.factor.T, cross.T, lower=True, overwrite_b=True).T
+        variance -= np.einsum("ij,ij->i", explained, explained)
+        return mean, np.maximum(variance, 0), explained
 
     def _cross(self, inputs: Inputs, hyper: Hyperparameters) -> np.ndarray:
         return kernel.covariance(inputs, self.inducing, hyper, np.float32)
-
-    def _blocks(self, inputs: Inputs) -> list[slice]:
-        """There are none before any data, when there is nothing to add to the prior."""
-        if not len(self.alpha):
-            return []
-        return [slice(start, start + BLOCK) for start in range(0, len(inputs), BLOCK)]
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def updated(prior: Posterior, hyper: Hyperparameters, data: Observations) -> Pos
     (Rasmussen and Williams, section 3.4). A value with residual r is weighted as in a Student-t
     fit, by (ν + 1) / (ν + r²/σ²) up to one, so that an outlier counts for less.
     """
-    from scipy.linalg import blas, cho_solve, cholesky, lapack, qr
+    from scipy.linalg import blas, cho_solve, cholesky, lapack
 
     inputs, value, measured = data.inputs, data.value, ~np.isnan(data.value)
     if not len(inputs):
@@ -124,12 +124,21 @@ def updated(prior: Posterior, hyper: Hyperparameters, data: Observations) -> Pos
         before, fitted = fitted, prior_mean + basis @ weights.astype(np.float32)
         if np.abs(fitted - before).max() < hyper.noise / 50 or (step and measured.all()):
             break
-    # RRᵀ = L⁻ᵀ (I - Σ) L⁻¹, for the weights' covariance Σ.
+    # RRᵀ = L⁻ᵀ (I - Σ) L⁻¹, for the weights' covariance Σ. So R = L⁻ᵀU, where UUᵀ = I - Σ and U is
+    # upper triangular: the Cholesky factor with rows and columns in reverse order.
     reduction = (1 + 1e-9) * np.eye(size) - positive_definite_inverse(precision)
-    half = blas.dtrmm(1, root_inverse, cholesky(reduction, lower=True), lower=True, trans_a=True)
-    triangle = qr(half.T, mode="r")[0].T[np.tril_indices(size)]
+    upper = np.flip(cholesky(np.flip(reduction), lower=True))
+    triangle = blas.dtrmm(1, root_inverse, upper, lower=True, trans_a=True)[_upper_half(size)]
     alpha = weights @ root_inverse
     return Posterior(inducing, alpha.astype(np.float32), triangle.astype(np.float32))
+
+
+def _upper_half(size: int) -> np.ndarray:
+    return ~np.tri(size, k=-1, dtype=bool)
+
+
+def _blocks(inputs: Inputs) -> list[slice]:
+    return [slice(start, start + BLOCK) for start in range(0, len(inputs), BLOCK)]
 
 
 def _gram(basis: np.ndarray, weight: np.ndarray) -> np.ndarray:

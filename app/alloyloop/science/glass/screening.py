@@ -145,9 +145,6 @@ def _coarse_to_fine(model: GlassModel, systems: Sequence[System], points: np.nda
 def _is_new(
     system: System, points: np.ndarray, asked: np.ndarray, known: Alloys, distance: float
 ) -> np.ndarray:
-    outside = np.ones(len(INDEX))
-    outside[indices(system)] = 0
-    # Whatever lies outside the system adds twice its amount to the distance.
-    near, new = known[200 * known.mean(outside) < distance], asked.copy()
-    new[asked] = distance_to(near, system, points[asked]) >= distance - 1e-9
+    new = asked.copy()
+    new[asked] = distance_to(known, system, points[asked], distance) >= distance - 1e-9
     return new

@@ -212,7 +212,7 @@ def test_a_campaign_picks_before_any_data_and_moves_away_from_a_failure(lab):
     assert len(after) == 4
     assert first["at_percent"] not in after
     assert second["at_percent"] not in after
-    assert "amorphous in 0 and glass in 0 of 1 measured" in lab.html(f"/campaigns/{campaign_id}")
+    assert "1 measured, of which 0 amorphous and 0 glass" in lab.html(f"/campaigns/{campaign_id}")
 
 
 def test_a_wafer_campaign_picks_ternaries_and_drops_a_dismissed_one(lab):

@@ -30,7 +30,7 @@ def test_each_campaign_steps_forward_while_the_wall_keeps_up(page):
     wall.goto("/")
     press(wall, "Wall view")
     expect(card(wall, "Waiting to be measured")).to_contain_text("Simulator, 5 days")
-    expect(card(wall, "Co-V-Zr glasses")).to_contain_text("of 113 measured")
+    expect(card(wall, "Co-V-Zr glasses")).to_contain_text("113 measured, of which")
 
     follow(page, "Equiatomic refractory alloy")
     press(page, "Simulate it")
@@ -53,7 +53,7 @@ def test_each_campaign_steps_forward_while_the_wall_keeps_up(page):
     expect(row_of(card(page, "Picked by Simulated"), "|sha|")).not_to_contain_text("–")
 
     expect(card(wall, "Equiatomic refractory alloy")).to_contain_text("On target")
-    expect(card(wall, "Co-V-Zr glasses")).to_contain_text("of 114 measured")
+    expect(card(wall, "Co-V-Zr glasses")).to_contain_text("114 measured, of which")
     assert wall.evaluate("document.documentElement.scrollHeight") <= WALL["height"]
 
 

@@ -122,6 +122,6 @@ if REMAKES_PICTURES:
             chromium.tab(browser, server, None) as page,
         ):
             page.goto(server.greeting.split()[-1])
-            expect(page.get_by_text("of 113 measured")).to_be_visible()
+            expect(page.get_by_text("113 measured, of which")).to_be_visible()
             expect(page.get_by_text("retraining")).to_have_count(0)
             picture(page, "screenshot.png", page.locator(".campaigns > .card").first)

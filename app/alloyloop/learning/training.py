@@ -160,4 +160,4 @@ def failure_message(error: Exception, work: str) -> str:
     if isinstance(error, OSError):
         return explain(error)
     log.error("%s failed", work, exc_info=error)
-    return f"{type(error).__name__}: {str(error).partition(chr(10))[0][:300]}"
+    return "Alloyloop failed to work this out. The server's log has the details."

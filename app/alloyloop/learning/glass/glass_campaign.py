@@ -60,9 +60,9 @@ def _train(db: Session, campaign: Campaign, spec: GlassSpec) -> Trained:
             spec.outcome,
         )
     own = results[results.alloys.columns(indices(spec.elements)).sum(axis=1) > 1 - TRACE_FRACTION]
-    found = f"amorphous in {(own.amorphous == 1).sum():,} and glass in {own.glass.sum():,}"
+    found = f"{(own.amorphous == 1).sum():,} amorphous and {own.glass.sum():,} glass"
     scores = GlassCampaignScores(
-        progress=f"{found} of {len(own):,} measured" if len(own) else "none measured yet",
+        progress=f"{len(own):,} measured, of which {found}" if len(own) else "none measured yet",
         missing_targets=[element for element in spec.elements if element not in elements],
         already_in_prior=len(results) - fitted.new_counts[spec.prior],
     )

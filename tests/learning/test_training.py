@@ -77,7 +77,8 @@ def test_a_model_that_raises_leaves_the_last_picks_up_and_marked_old(lab, monkey
     failed = lab.get("/campaigns/1/recommendations", wait=60)
     assert (failed["status"], failed["items"]) == ("failed", picks)
     assert "from before the latest entries" in lab.html("/campaigns/1")
-    assert "division by zero" in lab.html("/status")
+    status = lab.html("/status")
+    assert "failed to work this out" in status and "division by zero" not in status
 
     monkeypatch.setattr(training, "RETRY_AFTER", training.RETRY_AFTER * 0)
     lab.work()
@@ -186,3 +187,23 @@ def test_a_paused_campaign_offers_no_picks_from_before_an_edit(lab):
     for edit, count in ({"name": "renamed"}, 1), ({"target_at_percent": "TiFe"}, 0):
         version = lab.call("PUT", f"/campaigns/1?version={version}", RECIPE | edit)["version"]
         assert len(lab.get("/campaigns/1/recommendations")["items"][:1]) == count
+        assert lab.work() == ["campaign:1"] * (not count)
+        assert len(lab.get("/campaigns/1/recommendations")["items"][:1]) == count
+    lab.post("/campaigns/1/status", {"status": "active"})
+    lab.work()
+    assert lab.get("/campaigns/1/recommendations")["items"]
+
+
+def test_picks_for_a_spec_that_was_edited_during_the_training_are_dropped(lab, monkeypatch):
+    real = campaigns.KINDS["recipe"].train
+
+    def edited_meanwhile(*arguments):
+        version = lab.post("/campaigns/1/status", {"status": "paused"})["version"]
+        lab.call("PUT", f"/campaigns/1?version={version}", RECIPE | {"target_at_percent": "TiFe"})
+        return real(*arguments)
+
+    lab.post("/samples", run(1))
+    train_recipes_with(monkeypatch, edited_meanwhile)
+    lab.work()
+    reply = lab.get("/campaigns/1/recommendations")
+    assert not reply["items"] and not reply["current"]

@@ -67,7 +67,7 @@ def _checked(db: Session, spec: Spec) -> campaigns.Dependencies:
 
 def _train(campaign: Campaign, db: Session) -> Trained:
     trained = KINDS[campaign.kind].train(db, campaign, spec_of(campaign))
-    # A one-off recipe is finished from the start, and must not get a rival beside it.
-    if campaign.status == "finished" and not recommendations.of(db, campaign.id, "proposed"):
+    # One that is paused or finished, as a one-off recipe is, only has its picks on offer renewed.
+    if campaign.status != "active" and not recommendations.of(db, campaign.id, "proposed"):
         return replace(trained, proposals=())
     return trained

@@ -36,7 +36,7 @@ def test_vanishing_numbers_break_nothing(lab):
         for ta in (1, 2, 3)
     ]
     samples.append(
-        film("Ta9Zr", value("sha", 5e-324), deposition={"conditions": {"ar_flow_sccm": 0}})
+        film("Ta9Zr1", value("sha", 5e-324), deposition={"conditions": {"ar_flow_sccm": 0}})
     )
     samples.append(film("Ta8Zr2", value("sha", 0), deposition={"conditions": {"ar_flow_sccm": 0}}))
     lab.post("/samples/batch", {"samples": samples})
@@ -83,13 +83,14 @@ def test_the_best_and_the_exports_keep_to_the_limits_even_while_paused(lab):
     picks(lab, campaign)
     version = lab.post(f"/campaigns/{campaign}/status", {"status": "paused"})["version"]
     lab.call("PUT", f"/campaigns/{campaign}?version={version}", spec(bounds={"Zr": {"max": 40}}))
+    assert best(lab, campaign) == [130] and not picks(lab, campaign)
     page = lab.html(f"/campaigns/{campaign}")
-    assert "Zr 0 to 40" in page and "/make?" not in page.split("<h2>Taken")[0]
-    assert "/make?sample_id" not in page
+    assert "Zr 0 to 40" in page and "/make?recommendation_id" not in page.split("<h2>Taken")[0]
+    assert "/make?sample_id=3" in page and "/make?sample_id=4" not in page
     assert not lab.post(f"/campaigns/{campaign}/batch")["jobs"]
     assert len(lab.http.get(f"/api/v1/campaigns/{campaign}/batch.csv").text.splitlines()) == 1
     lab.post(f"/campaigns/{campaign}/status", {"status": "active"})
-    assert best(lab, campaign) == [130]
+    assert picks(lab, campaign)
     assert "best thickness 130" in lab.html("/campaigns")
 
 

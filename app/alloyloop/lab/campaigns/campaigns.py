@@ -56,8 +56,9 @@ def edit(
     history.check_version(db, campaign, version)
     before, after = campaign.spec | {"name": campaign.name}, spec.stored() | {"name": spec.name}
     history.note(db, campaign, dict.fromkeys(after) | before, after)
-    if campaign.spec != spec.stored():  # a paused campaign gets no new picks in their place
+    if campaign.spec != spec.stored():
         recommendations.withdraw(db, campaign.id)
+        revisions.touch(db, revisions.spec_key(campaign.id))
     campaign.name, campaign.spec = spec.name, spec.stored()
     campaign.inputs, campaign.awaits = dependencies
     if campaign.status == "active":
@@ -69,7 +70,7 @@ def set_status(db: Session, campaign_id: int, entry: StatusIn) -> Campaign:
     campaign = get(db, Campaign, campaign_id)
     if entry.status == "active":
         editing.check_none_archived(db, campaign)
-    if campaign.status == "finished" != entry.status:  # it may have been trained with no picks
+    if campaign.status != "active" == entry.status:  # it may have been trained with no picks
         _touched(db, campaign)
     history.edit(db, campaign, None, status=entry.status)
     return campaign

@@ -37,6 +37,11 @@ def campaign_key(campaign_id: int) -> str:
     return f"campaign:{campaign_id}"
 
 
+def spec_key(campaign_id: int) -> str:
+    """Moves only when what the campaign wants is edited."""
+    return f"spec:{campaign_id}"
+
+
 def touch(db: Session, *keys: str) -> None:
     """Raise these keys when the transaction commits."""
     db.info.setdefault("touched", set()).update(keys)

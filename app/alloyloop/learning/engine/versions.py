@@ -55,7 +55,8 @@ def freshness(db: Session, learner: Learner, needed: int | None = None) -> Fresh
     """By default, against the record as it is now."""
     needed = revisions.latest(db, learner.inputs) if needed is None else needed
     version, failure = latest(db, learner.key), db.get(TrainingFailure, learner.key)
-    return _freshness(learner, needed, version, failure, workers.any_can_train(db))
+    edited = 0 if learner.active else revisions.latest(db, _spec_keys(learner))
+    return _freshness(learner, needed, edited, version, failure, workers.any_can_train(db))
 
 
 def freshness_of_all(db: Session, learners: Sequence[Learner]) -> list[Freshness]:
@@ -66,10 +67,15 @@ def freshness_of_all(db: Session, learners: Sequence[Learner]) -> list[Freshness
     found = select(ModelVersion).where(by_key)
     versions = {version.key: version for version in db.scalars(found)}
     failures = {failure.key: failure for failure in db.scalars(select(TrainingFailure))}
+
+    def last_change(keys: Sequence[str]) -> int:
+        return max((changed.get(key, 0) for key in keys), default=0)
+
     return [
         _freshness(
             learner,
-            max((changed.get(key, 0) for key in learner.inputs), default=0),
+            last_change(learner.inputs),
+            last_change(_spec_keys(learner)),
             versions.get(learner.key),
             failures.get(learner.key),
             alive,
@@ -123,13 +129,14 @@ def store(db: Session, revision: int, trainings: Sequence[Training]) -> None:
     db.add_all(made[key] for key in keys)
     db.execute(delete(TrainingFailure).where(TrainingFailure.key.in_(keys)))
     flagging = set(db.scalars(select(SetAside.model_key).distinct()))
+    edited = {key for key, at in revisions.everything(db).items() if at > revision}
     rounds = {}
     for learner, trained, _ in kept:
         if trained.set_aside or learner.key in flagging:
             set_aside.replace(db, learner.key, trained.set_aside)
         if trained.write:
             trained.write(db)
-        if learner.campaign_id:
+        if learner.campaign_id and edited.isdisjoint(_spec_keys(learner)):
             rounds[learner.campaign_id] = trained.proposals
     if rounds:
         recommendations.replace(db, revision, rounds)
@@ -167,9 +174,14 @@ def store_failure(db: Session, learner: Learner, revision: int, message: str) ->
     db.merge(TrainingFailure(key=learner.key, revision=revision, at=now(), message=message))
 
 
+def _spec_keys(learner: Learner) -> list[str]:
+    return [revisions.spec_key(learner.campaign_id)] if learner.campaign_id else []
+
+
 def _freshness(
     learner: Learner,
     needed: int,
+    edited: int,
     version: ModelVersion | None,
     failure: TrainingFailure | None,
     worker_alive: bool,
@@ -177,7 +189,8 @@ def _freshness(
     status: ModelStatus
     if version and version.revision >= needed:
         status, failure = "current", None
-    elif version and not learner.active:  # without one, its pages would have nothing to show
+    elif version and version.revision >= edited and not learner.active:
+        # Without a version of its present spec, its pages would have nothing true to show.
         status = "paused"
     elif failure and failure.revision >= needed:
         status = "failed"

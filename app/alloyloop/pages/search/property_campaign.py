@@ -19,11 +19,8 @@ from alloyloop.learning.search.campaign_data import CampaignData
 from alloyloop.learning.search.findings import Findings, points_of
 from alloyloop.learning.search.spec import MAX_CANDIDATES, SPIN_HALL, Candidate, PropertySpec
 from alloyloop.learning.search.stored import loaded
-from alloyloop.learning.search.training_set import foreign_at_percent
 from alloyloop.pages.campaign_view import CampaignView, TemplateContext
 from alloyloop.pages.search.figures import progress
-from alloyloop.science.rows import rows_of
-from alloyloop.science.search.optimiser import DRIFT_AT_PERCENT
 from alloyloop.validation import validate
 from alloyloop.web.display import typed
 
@@ -103,15 +100,7 @@ def page_context(db: Session, campaign: Campaign, spec: PropertySpec) -> Templat
         points = points_of(data, range(len(data.observations)))
         return findings.model_copy(update={"points": points, "elements": spec.elements})
 
-    # A paused campaign is not retrained, so its limits may be newer than its findings.
-    front = [point for point in findings.points if point.on_front]
-    films = [findings.alloy(point) for point in front]
-    inside = spec.limits().contains(rows_of(films, spec.elements), DRIFT_AT_PERCENT + 1e-3)
-    best = [
-        p
-        for p, film, ok in zip(front, films, inside, strict=True)
-        if ok and not foreign_at_percent(film, spec.elements)
-    ]
+    best = [point for point in findings.points if point.on_front]
     return {"findings": findings, "best": best, "figures": progress.figures(findings, in_full)}
 
 

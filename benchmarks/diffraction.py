@@ -16,6 +16,7 @@ from scipy.optimize import curve_fit
 from alloyloop.formats.xrd import read_scan
 from alloyloop.science.diffraction.fit import Curves, Fit, fit_pattern
 from alloyloop.science.diffraction.label import GLASS_FWHM, Thresholds, label
+from alloyloop.science.diffraction.layers import Material, Stack
 from alloyloop.science.diffraction.model import Peak, PeakModel, Solution, solve
 from alloyloop.science.diffraction.neighbours import check_neighbours
 from alloyloop.science.diffraction.pattern import Pattern
@@ -25,6 +26,7 @@ from alloyloop.science.diffraction.simulate import (
     SYNCHROTRON,
     Source,
     simulated_pattern,
+    with_layer,
     with_substrate_line,
 )
 from alloyloop.science.wafer.spread import fit_spread
@@ -59,7 +61,7 @@ def real_wafer(path: Path, table: Path) -> list[tuple[Pattern, list[float]]]:
 def verdict(fit: Fit) -> str:
     if not fit.fwhm:
         return "no width"
-    return label(fit.fwhm, Thresholds(), conclusive=not fit.inconclusive) or "count for longer"
+    return label(fit.fwhm, Thresholds(), conclusive=not fit.inconclusive) or "no label"
 
 
 def agreement(name: str, fits: list[Fit], published: np.ndarray) -> str:
@@ -181,14 +183,14 @@ def simulated_labels():
     """Lab scans of a halo 0.68 1/Å wide, with weak Bragg peaks or on single crystals."""
     rng = np.random.default_rng(2019)
 
-    def film(share: float, contrast: float = 0.8, **options) -> Pattern:
-        bragg = [(rng.uniform(2.4, 3.2), rng.uniform(0.03, 0.1), 0.8 * share)]
-        centre = rng.uniform(2.5, 3.05)
+    def film(share: float, contrast: float = 0.8, on_top: bool = False, **options) -> Pattern:
+        where, fwhm, centre = rng.uniform(2.4, 3.2), rng.uniform(0.03, 0.1), rng.uniform(2.5, 3.05)
+        bragg = [(centre * rng.normal(1, 0.01) if on_top else where, fwhm, 0.8 * share)]
         return simulated_pattern(rng, centre, 0.68, contrast=contrast, bragg_peaks=bragg, **options)
 
-    def on_crystal(share: float, contrast: float = 0.8) -> Pattern:
+    def on_crystal(share: float, contrast: float = 0.8, on_top: bool = False) -> Pattern:
         line_q = rng.choice([2.004, 2.902, 2.984, 3.218])  # Si, sapphire, MgO and SrTiO3
-        pattern = film(share, contrast, substrate="none")
+        pattern = film(share, contrast, on_top, substrate="none")
         return with_substrate_line(rng, pattern, line_q, 10 ** rng.uniform(4, 6))
 
     cases = {
@@ -198,11 +200,57 @@ def simulated_labels():
         "Bragg peak 1/4 of the halo": lambda: film(1 / 4),
         "glass on a crystal": lambda: on_crystal(0),
         "Bragg peak on a crystal": lambda: on_crystal(3),
+        "the same, at the halo's top": lambda: on_crystal(3, on_top=True),
         "bare crystal": lambda: on_crystal(0, contrast=0),
     }
     for name, make in cases.items():
         found = Counter(verdict(fit_pattern(make(), wavelength=CU_K_ALPHA)) for _ in range(200))
         yield f"{name:30} {dict(found.most_common())}"
+    films = {
+        "glass": (0, 0.8),
+        "crystals in a halo": (1, 0.8),
+        "crystalline": (3, 0),
+        "none": (0, 0),
+    }
+    for name, (share, contrast) in films.items():
+        scans = (on_seed(rng, film(share, contrast, on_top=True)) for _ in range(200))
+        fits = (fit_pattern(scan, wavelength=CU_K_ALPHA, stack=stack) for scan, stack in scans)
+        yield f"on a seed: {name:19} {dict(Counter(map(verdict, fits)).most_common())}"
+
+
+def on_seed(rng: np.random.Generator, pattern: Pattern) -> tuple[Pattern, Stack]:
+    """The seed is a little strained, and not quite as thick as the record says."""
+    symbol, line_q = [("Pt", 2.776), ("Ta", 2.37), ("Ru", 2.935), ("W", 2.81)][rng.integers(4)]
+    nm, height = 2 * 10 ** rng.uniform(0, 1), 120 * 10 ** rng.uniform(-0.7, 1)
+    scan = with_layer(
+        rng, pattern, line_q * rng.normal(1, 0.005), nm * rng.uniform(0.8, 1.1), height
+    )
+    film = Material("film", {"Co": 50, "Zr": 50}, 200)
+    return scan, Stack(film, [Material(symbol, {symbol: 100}, nm)])
+
+
+def noise_limit(scans: int = 4000):
+    """How many peaks 1/8 as high as the halo an ideal search misses, at 3% false alarms.
+
+    It knows the noise and the substrate. It must find the halo's four parameters and a parabola
+    under it, which are projected out at their true values, or else it is told those too.
+    """
+    rng = np.random.default_rng(2020)
+    q = LAB_SOURCE.q[(LAB_SOURCE.q > 1.45) & (LAB_SOURCE.q < 4.2)]
+    halo, parabola = Peak(120, 2.8, 0.68, 0.45), np.vander(q, 3).T
+    sd = np.sqrt(150 + halo.at(q))
+    unknown = PeakModel(q, sd, sd, parabola, []).evaluate(np.array([*halo, 0, 0, 0]))[1] / sd
+    basis = np.linalg.qr(unknown.T)[0]
+    places = itertools.product(np.arange(2.15, 3.3, 0.008), (0.03, 0.05, 0.1))
+    told = np.array([Peak(1, *place, 0.45).at(q) for place in places]) / sd
+    peaks = rng.uniform((2.4, 0.03, 0), (3.2, 0.1, 0.9), (scans, 3))
+    signal = np.array([Peak(15, *peak).at(q) for peak in peaks]) / sd
+    noise = rng.standard_normal(signal.shape)
+    for name, shapes in {"is told": told, "must fit": told - told @ basis @ basis.T}.items():
+        filters = (shapes / np.linalg.norm(shapes, axis=1, keepdims=True)).T
+        threshold = np.quantile((noise @ filters).max(axis=1), 0.97)
+        missed = np.mean(((noise + signal) @ filters).max(axis=1) < threshold)
+        yield f"an ideal search that {name} the halo misses {200 * missed:.0f} of 200"
 
 
 def errors(rows: list[tuple[float, bool]]) -> str:
@@ -225,7 +273,7 @@ if __name__ == "__main__":
     OUT.parent.mkdir(exist_ok=True)
     with OUT.open("w", encoding="utf-8") as out:
         for line in itertools.chain(
-            real_patterns(), simulated_patterns(), simulated_labels(), nine_spots()
+            real_patterns(), simulated_patterns(), simulated_labels(), noise_limit(), nine_spots()
         ):
             print(line, flush=True)
             print(line, file=out)

@@ -152,6 +152,31 @@ def test_the_runs_substrate_is_used(lab):
         assert lab.get(f"/samples/{made['id']}")["label"] == expected
 
 
+def test_a_seeds_peak_is_not_taken_for_the_films(lab):
+    content = pattern(bragg_peaks=[(2.37, 0.07, 1)])
+    for stack, expected in [("Ta(8)/*CuZr(200)", "glass"), ("Ru(8)/*CuZr(200)", "crystalline")]:
+        here = f"/samples/{lab.post('/samples', {'name': stack, 'layers': stack})['id']}"
+        [cut] = lab.post(f"{here}/pieces", {"samples": [{"name": f"{stack} a"}]})["samples"]
+        piece = f"/samples/{cut['id']}"
+        for path in (here, piece):
+            added = lab.post(f"{path}/patterns", files=sent(content), data=Q)
+            assert lab.get(path)["label"] == expected
+    # A refit follows the layers as they are now, and an unchanged one makes no history.
+    lab.call("PATCH", here, {"version": lab.get(here)["version"], "layers": "Ta(8)/*CuZr(200)"})
+    for version in (1, 2, 2):
+        lab.post(f"/measurements/{added['id']}/refit", data={"version": version})
+    assert lab.get(piece)["label"] == "glass"
+    assert "Ta seed at 2.37" in lab.html(f"/measurements/{added['id']}/pattern")
+
+
+def test_a_wafers_patterns_are_fitted_with_its_layers(lab):
+    wafer = lab.post("/wafers", {"name": "W", "layers": "Ta(8)/*CuZr(200)"})["id"]
+    scan = b"# x_mm: 3\n# y_mm: 0\n" + pattern(bragg_peaks=[(2.37, 0.07, 1)])
+    lab.post(f"/wafers/{wafer}/patterns", files=sent(scan), data=Q)
+    lab.work()
+    assert [spot["label"] for spot in lab.get(f"/wafers/{wafer}")["spots"]] == ["glass"]
+
+
 def test_an_override_outlives_later_scans_and_widths_but_not_an_anneal(lab, sample):
     first = lab.post(f"{sample}/patterns", files=sent(pattern(0.4)), data=Q)
     lab.post(f"/measurements/{first['id']}/label", {"version": 1, **BY_TEM})

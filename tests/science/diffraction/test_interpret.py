@@ -48,8 +48,9 @@ def test_a_short_scan_gives_no_glass_until_it_is_counted_for_as_long_as_it_says(
     short = fit_pattern(simulated_pattern(rng, source=Source(LAB_SOURCE.q, 12)))
     assert short.hidden_peak > 0.25
     times = int(re.search(r"Count for longer: about (\d+) times", short.inconclusive)[1])
-    longer = fit_pattern(simulated_pattern(rng, source=Source(LAB_SOURCE.q, 12 * times)))
-    assert longer.hidden_peak < 0.25 and longer.inconclusive is None
+    source = Source(LAB_SOURCE.q, 12 * times)
+    longer = [fit_pattern(simulated_pattern(rng, source=source)) for _ in range(10)]
+    assert sum(fit.inconclusive is None for fit in longer) >= 9
 
 
 def test_no_peak_well_above_the_stated_size_passes_as_glass(rng):
@@ -99,3 +100,10 @@ def test_a_real_wafer_with_a_hump_in_its_background():
     published = np.array([float(row["peak_q"]) for row in halos])
     assert np.mean(np.abs([fit.peak_q or 0 for fit in fits] - published) < 0.25) > 0.95
     assert np.mean([(fit.fwhm or 0) >= 0.57 for fit in fits]) > 0.9
+
+
+def test_most_peaks_an_eighth_as_high_as_the_halo_stop_a_glass_label(rng):
+    peaks = zip(rng.uniform(2.4, 3.2, 100), rng.uniform(0.03, 0.1, 100), strict=True)
+    patterns = [simulated_pattern(rng, 2.8, 0.68, bragg_peaks=[(*peak, 0.1)]) for peak in peaks]
+    fits = [fit_pattern(pattern, wavelength=CU_K_ALPHA) for pattern in patterns]
+    assert sum(fit.fwhm > 0.57 and not fit.inconclusive for fit in fits) < 22

@@ -90,3 +90,25 @@ def test_a_glass_beside_a_measured_line_profile(name):
     fit = fit_pattern(read_scan(path.name, path.read_bytes()).pattern(), wavelength=CU_K_ALPHA)
     assert fit.fwhm == pytest.approx(0.65, abs=0.03)
     assert fit.inconclusive is None
+
+
+def test_a_line_on_the_halos_top_could_hide_the_films_crystals():
+    rng = np.random.default_rng(6)
+    film = simulated_pattern(rng, 2.98, 0.68, substrate="none", bragg_peaks=[(2.98, 0.05, 2)])
+    fit = fit_pattern(with_substrate_line(rng, film, LINES["MgO"], 3e5))
+    assert "covers the halo's top" in fit.inconclusive and "tilted" in fit.inconclusive
+    assert fit_pattern(on_crystal(LINES["MgO"])).inconclusive is None
+
+
+def test_a_strong_peak_clear_of_the_line_is_never_missed():
+    rng = np.random.default_rng(7)
+    for where in rng.uniform(2.4, 2.8, 40):
+        film = simulated_pattern(rng, 2.9, 0.68, substrate="none", bragg_peaks=[(where, 0.04, 2.4)])
+        fit = fit_pattern(
+            with_substrate_line(rng, film, LINES["SrTiO3"], 10 ** rng.uniform(4, 5.6))
+        )
+        assert fit.fwhm < 0.16
+
+
+def test_a_template_of_gan_is_a_substrate():
+    assert fit_pattern(on_crystal(2.423), substrate="GaN on sapphire").fwhm > 0.6

@@ -28,6 +28,7 @@ from alloyloop.science.diffraction.label import (
     label,
     q_from_degrees,
 )
+from alloyloop.science.diffraction.layers import Stack
 from alloyloop.science.diffraction.neighbours import SharedBackground
 
 MAX_SCAN_K = 373  # a scan on a hotter stage shows what the heat made of the film, not the state
@@ -45,6 +46,7 @@ class FitRecord(Entry):
     blank_file_id: Id | None = None
     instrument: Name | None = None
     substrate: Line | None = None
+    stack: Stack | None = Field(None, description="The sample's layers when it was fitted.")
     background_q: QRange | None = None
     background: Annotated[list[Amount], Field(min_length=4, max_length=200)] | None = Field(
         None, description="That of a spot's neighbours, at even steps over `background_q`."

@@ -14,6 +14,7 @@ from alloyloop.formats.xrd.scan import Axis, Scan
 from alloyloop.lab.fields import Entry, Line, Name, Positive
 from alloyloop.lab.measurements.diffraction import DiffractionIn, FitRecord
 from alloyloop.science.diffraction.fit import WINDOW, Fit, checked_window, fit_pattern
+from alloyloop.science.diffraction.layers import Stack
 from alloyloop.science.diffraction.neighbours import SharedBackground, check_neighbours, refitted
 from alloyloop.science.diffraction.pattern import Pattern
 
@@ -48,6 +49,7 @@ class Fitted(NamedTuple):
             shared.as_blank() if shared else blank,
             substrate=record.substrate,
             wavelength=record.wavelength,
+            stack=record.stack,
         )
         return cls(pattern, blank, record, refitted(fit) if shared else fit)
 
@@ -74,6 +76,7 @@ class Fitter:
     options: FitOptions
     blank: Pattern | None
     blank_file_id: int | None
+    stack: Stack | None
 
     def read_scan(self, scan: Scan) -> tuple[Pattern, FitRecord]:
         """What a file says of its axis and wavelength comes before what the options say."""
@@ -82,6 +85,7 @@ class Fitter:
         used = {"axis": scan.axis or given.axis, "wavelength": scan.wavelength or given.wavelength}
         others = given.model_dump(include={"instrument", "substrate"})
         others |= {"window": _window(given), "blank_file_id": self.blank_file_id}
+        others |= {"stack": self.stack}
         return pattern, FitRecord.model_validate(used | others)
 
     def fit_scan(self, scan: Scan) -> Fitted:
@@ -109,7 +113,10 @@ class Fitter:
 
 
 def fitter(
-    options: FitOptions, blank: File | None = None, blank_file_id: int | None = None
+    options: FitOptions,
+    blank: File | None = None,
+    blank_file_id: int | None = None,
+    stack: Stack | None = None,
 ) -> Fitter:
     _window(options)
     try:
@@ -117,7 +124,7 @@ def fitter(
     except BadInput as error:
         field = error.field if error.field in ("axis", "wavelength") else "blank"
         raise BadInput(f"The blank: {error}", field) from error
-    return Fitter(options, under, blank_file_id)
+    return Fitter(options, under, blank_file_id, stack)
 
 
 def with_neighbours(spots: Sequence[tuple[tuple[float, float], Fitted]]) -> list[Fitted]:

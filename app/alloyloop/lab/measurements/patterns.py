@@ -13,6 +13,7 @@ from alloyloop.lab.measurements import diffraction_settings, measurements
 from alloyloop.lab.measurements.diffraction import DiffractionIn, FitRecord
 from alloyloop.lab.measurements.diffraction_settings import Instrument
 from alloyloop.lab.measurements.fitting import File, FitOptions, Fitted, fitter
+from alloyloop.lab.measurements.stacks import stack_of
 from alloyloop.lab.storage import files
 from alloyloop.lab.tables.base import get
 from alloyloop.lab.tables.samples import Measurement, Sample, StoredFile
@@ -69,8 +70,9 @@ def attach(
     If the sample has that scan already, under any file name, it is refitted and not added again.
     """
     given = options or FitOptions.model_validate({})
-    using = answered(db, given, get(db, Sample, sample_id))
-    fitted = fitter(using, blank, _stored_id(db, blank)).fit_scan(read_scan(*file))
+    sample = get(db, Sample, sample_id)
+    using = fitter(answered(db, given, sample), blank, _stored_id(db, blank), stack_of(db, sample))
+    fitted = using.fit_scan(read_scan(*file))
     entry = details.added_to(fitted.entry()) if details else fitted.entry()
     stored = files.store(db, *file)
     remember_answers(db, given, fitted.record)
@@ -112,14 +114,15 @@ def refit(
 def fitted_again(
     db: Session, measurement: Measurement, changes: FitOptions, blank_id: int | None
 ) -> Fitted:
-    """A new fit with the stored options, but for `changes` and the run's present substrate."""
+    """A new fit with the stored options, but for `changes` and the present substrate and layers."""
     record = record_of(measurement)
     stored = record.model_dump(include={"axis", "wavelength", "instrument", "substrate"})
     stored["window_from"], stored["window_to"] = record.window
-    changes = answered(db, changes, get(db, Sample, measurement.sample_id))
+    sample = get(db, Sample, measurement.sample_id)
+    changes = answered(db, changes, sample)
     options = FitOptions(**stored | changes.model_dump(exclude_none=True))
     blank = stored_file(db, blank_id) if blank_id else None
-    return fitter(options, blank, blank_id).fit_scan(_scan(db, measurement))
+    return fitter(options, blank, blank_id, stack_of(db, sample)).fit_scan(_scan(db, measurement))
 
 
 def fit_of(db: Session, measurement: Measurement) -> Fitted:

@@ -17,6 +17,7 @@ from alloyloop.formats.xrd.positions import PositionTable, read_positions
 from alloyloop.lab.measurements import calibrations, fitting, patterns
 from alloyloop.lab.measurements.diffraction import FitRecord
 from alloyloop.lab.measurements.fitting import File, FitOptions
+from alloyloop.lab.measurements.stacks import stack_of
 from alloyloop.lab.storage import files
 from alloyloop.lab.storage.database import Database
 from alloyloop.lab.wafers import placing, spots
@@ -151,6 +152,7 @@ def fit(
         sent = [patterns.stored_file(db, file_id) for file_id in upload.file_ids]
         table = patterns.stored_file(db, upload.table_id) if upload.table_id else None
         blank = patterns.stored_file(db, upload.blank_id) if upload.blank_id else None
+        stack = stack_of(db, spots.open_wafer(db, upload.wafer_id))
     positions = read_positions(table.content) if table else None
     members = _patterns_among(batch.members(sent), table)
     scans, skipped = batch.read_all(
@@ -161,7 +163,7 @@ def fit(
     def count(done: int) -> None:
         report(0.2 + 0.8 * done / len(placed), f"Fitted {done} of {len(placed)} patterns")
 
-    fitter = fitting.fitter(upload.options, blank, upload.blank_id)
+    fitter = fitting.fitter(upload.options, blank, upload.blank_id, stack)
     results = fitter.fit_wafer([(place, one.scan) for place, one in placed], count)
     fitted = []
     for (place, one), result in zip(placed, results, strict=True):

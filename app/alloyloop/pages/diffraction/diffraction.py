@@ -107,7 +107,7 @@ def figure(fitted: Fitted, every_point: bool = False) -> Figure:
         substrate = sum((peak.at(q) for peak in curves.substrate), np.zeros_like(q))
         traces.append(trace("Background", under, color=GREY, dash="dash"))
         if curves.substrate:
-            traces.append(trace("Substrate", under + substrate, color=GREEN))
+            traces.append(trace("Not the film's", under + substrate, color=GREEN))
         if film[1:]:
             traces.append(trace("Other peaks", sum(film[1:], under), color=PINK))
         if fit.fwhm and fit.peak_q:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from alloyloop.science.diffraction.detect import Detection, detect_peaks, matched_filter
+from alloyloop.science.diffraction.layers import belongs_to, fringes
 from alloyloop.science.diffraction.model import Peak, Solution, solve
 from alloyloop.science.diffraction.pattern import Array, Pattern, Window
 from alloyloop.science.diffraction.prepare import Prepared
@@ -26,6 +27,7 @@ MAX_SHARP_FWHM = 0.12  # 1/Å; no halo, hump or error of shape is narrower
 MAX_LINES = 16
 SHAPE_ERROR = 0.002  # of the peak's height
 TAIL_ERROR = 0.1  # of the tail of a substrate's line
+FRINGE_ERROR = 0.2  # of the highest that a layer's fringes can be
 MIN_TAIL_SHARE = 0.6  # a peak that is lower, against such a tail, may be an error in the tail
 MIN_BRAGG_SHARE = 0.08  # of the tallest peak's height
 WEAK_LINE_FWHMS = (0.03, 0.05, 0.1)  # 1/Å; what is sought in the residuals
@@ -51,6 +53,15 @@ class Decomposition:
     def humps(self) -> list[Peak]:
         return self.solution.peaks[1 + len(self.guess.lines) :]
 
+    @cached_property
+    def layer_peaks(self) -> list[Peak]:
+        """The lines that lie on the reflections of other layers."""
+        return [line for line in self.lines if self.data.layer_at(line)]
+
+    def is_foreign(self, line: Peak) -> bool:
+        """Whether a line is the substrate's or another layer's, or a fringe beside a layer's."""
+        return self.data.is_foreign(line) or belongs_to(self.layer_peaks, line)
+
     def background(self, q: Array) -> Array:
         basis = background_basis(q, self.guess.q, self.data.tail_terms(q))
         return self.solution.parameters[-len(basis) :] @ basis
@@ -66,16 +77,24 @@ class Decomposition:
 
     @cached_property
     def weak_lines(self) -> dict[float, tuple[Array, Array, Array]]:
-        """For each of WEAK_LINE_FWHMS, the residuals' `matched_filter` over the window."""
+        """For each of WEAK_LINE_FWHMS, the residuals' `matched_filter` over the window.
+
+        The halo and the background have taken up part of any such peak. Correcting the heights
+        and their standard deviations for that makes their ratio the score test for one more peak.
+        """
         q, (low, high) = self.data.pattern.q, self.guess.window
         fitted = self.background(q) + sum(peak.at(q) for peak in self.solution.peaks)
         residuals = Pattern(q, self.data.pattern.intensity - fitted)
         filtered = {}
         for fwhm in WEAK_LINE_FWHMS:
             at, height, sd = matched_filter(residuals, self.data.variance, fwhm)
-            sd = np.hypot(sd, TAIL_ERROR * self.data.tail(at))
             inside = (at >= low) & (at <= high)
-            filtered[fwhm] = at[inside], height[inside], sd[inside]
+            at, height, sd = at[inside], height[inside], sd[inside]
+            # With less noise than this, every peak that counts shows without the correction.
+            if 10 * sd.max(initial=0) > MIN_BRAGG_SHARE * self.broad.height:
+                left = np.maximum(1 - self.solution.absorbed(at, fwhm), 0.4)
+                height, sd = height / left, sd / np.sqrt(left)
+            filtered[fwhm] = at, height, np.hypot(sd, TAIL_ERROR * self.data.tail(at))
         return filtered
 
     def broad_peak_is_significant(self) -> bool:
@@ -91,7 +110,8 @@ class Decomposition:
         gain = unexplained(5, model.intensity) - self.chi_square
         # A lone peak rises half its height above the chord between its half-height points.
         across = broad.q + broad.fwhm * np.array([-0.5, 0, 0.5])
-        arch = np.interp(across, model.q, model.intensity - self.residuals) @ [-0.5, 1, -0.5]
+        fitted = model.intensity - self.residuals - sum(p.at(model.q) for p in self.layer_peaks)
+        arch = np.interp(across, model.q, fitted) @ [-0.5, 1, -0.5]
         return (
             unexplained(3, halo) > 5**2
             and gain > 0.1 * unexplained(5, halo)
@@ -114,8 +134,7 @@ def decompose(
     """Fit a model for each kind of substrate, and keep that of highest marginal likelihood.
 
     `window` bounds the broad peak's centre, in 1/Å. A line that turns out to be part of a wider
-    peak
-    is then dropped, and a sharp peak found in the residuals is added if it lowers χ² by enough.
+    peak is then dropped, and a sharp peak in the residuals is added if it lowers χ² by enough.
     """
     parts = _best(data, _initial_guess(data, window), substrates)
     fitted = zip(parts.guess.lines, parts.lines, strict=True)
@@ -131,7 +150,8 @@ def decompose(
         gain = (without.chi_square - with_line.chi_square) / max(1, with_line.chi_square / len(q))
         line = with_line.lines[-1]
         needed = MIN_CHI_SQUARE_GAIN if parts.broad_peak_is_significant() else 25
-        if gain > needed and 0.012 < line.fwhm < 0.2 and not is_shoulder(line, with_line.broad):
+        is_bragg = 0.012 < line.fwhm < 0.2 and not is_shoulder(line, with_line.broad)
+        if gain > needed and (is_bragg or data.layer_at(line)):
             return with_line
     return parts
 
@@ -139,8 +159,12 @@ def decompose(
 def _is_redundant(line: Peak, parts: Decomposition) -> bool:
     """Whether a line grew wide and only shares out the halo or one of the substrate's humps."""
     halo = parts.broad
+    if parts.data.layer_at(line):
+        return False
     if abs(line.q - halo.q) < halo.fwhm / 2:
-        return line.fwhm > MAX_SHARP_FWHM and is_shoulder(line, halo)
+        # Beside a layer's peak, the halo's top is easily taken for a line.
+        is_top = bool(parts.data.layers) and line.fwhm > MAX_LINE_FWHM
+        return is_top or (line.fwhm > MAX_SHARP_FWHM and is_shoulder(line, halo))
     on_hump = any(abs(line.q - hump.q) < (line.fwhm + hump.fwhm) / 2 for hump in parts.humps)
     return on_hump and line.fwhm > MAX_LINE_FWHM and line.q < halo.q and line.area < halo.area
 
@@ -187,16 +211,17 @@ def _initial_guess(data: Prepared, window: Window) -> InitialGuess:
     found = detect_peaks(data.pattern, data.variance, min_significance=3)
     if data.substrate_lines:
         found = [one for one in found if stands_clear(one.peak, data, MIN_TAIL_SHARE)]
-    inside = [
-        one for one in found if low <= one.peak.q <= high and not data.reflection_at(one.peak)
-    ]
+    inside = [one for one in found if low <= one.peak.q <= high and not data.is_foreign(one.peak)]
     noise = float(np.sqrt(np.median(data.variance)))
     tallest = max((one.peak.height for one in inside if one.significance > 5), default=noise)
     wide = [one.peak for one in inside if one.peak.fwhm > MAX_LINE_FWHM]
     broad = max(wide, default=Peak(0.1 * tallest, (low + high) / 2, 0.6, FILM_SHAPE.mean))
-    lines = _lines(found, tallest, window)
+    lines = _lines(data, found, tallest, window)
     binned = _binned(data, lines, tallest)
-    return InitialGuess(*binned, window, tallest, broad, lines, [one.peak for one in found])
+    own = [line for line in lines if low <= line.q <= high and not data.layer_at(line)]
+    line_fwhm = max(own).fwhm if own else 0
+    peaks = [one.peak for one in found]
+    return InitialGuess(*binned, window, tallest, broad, lines, line_fwhm, peaks)
 
 
 def stands_clear(peak: Peak, data: Prepared, share: float) -> bool:
@@ -206,30 +231,31 @@ def stands_clear(peak: Peak, data: Prepared, share: float) -> bool:
 
 def _line_in_residuals(parts: Decomposition) -> Peak | None:
     """A weak Bragg peak that shows only once the halo under it is gone."""
-    (low, high), data, tallest = parts.guess.window, parts.data, parts.guess.tallest
+    (low, high), tallest = parts.guess.window, parts.guess.tallest
     if any(
         low <= line.q <= high and line.height > 0.2 * tallest and line.fwhm < MAX_LINE_FWHM
         for line in parts.lines
-        if not data.reflection_at(line)
+        if not parts.is_foreign(line)
     ):
         return None
     found = []
     for fwhm, (q, height, sd) in parts.weak_lines.items():
         significance = np.where(height > 0.6 * MIN_BRAGG_SHARE * parts.broad.height, height / sd, 0)
-        if significance.max(initial=0) > 3.4:
+        # A layer's peak is never fitted exactly, so the gain in χ² is no check beside one.
+        if significance.max(initial=0) > (MIN_CHI_SQUARE_GAIN**0.5 if parts.layer_peaks else 3.4):
             best = significance.argmax()
             found.append(Detection(Peak(height[best], q[best], fwhm, 0.4), significance[best]))
     return max(found, key=lambda one: one.significance).peak if found else None
 
 
-def _lines(found: list[Detection], tallest: float, window: Window) -> list[Peak]:
+def _lines(data: Prepared, found: list[Detection], tallest: float, window: Window) -> list[Peak]:
     """The peaks that need a term of their own: sharp ones, and any beyond the window's end."""
     lines: list[Peak] = []
     for peak, significance in sorted(found, key=lambda one: -one.significance):
         max_fwhm = MAX_LINE_FWHM if peak.q < window[1] + 0.3 else 2 * MAX_LINE_FWHM
         if (
             significance > 5
-            and peak.fwhm < max_fwhm
+            and (peak.fwhm < max_fwhm or data.layer_at(peak))
             and peak.height > 0.04 * tallest
             and not (peak.height < tallest and any(hump.explains(peak) for hump in SILICON))
             and all(abs(peak.q - line.q) > min(peak.fwhm, line.fwhm) / 2 for line in lines)
@@ -250,4 +276,5 @@ def _binned(data: Prepared, lines: list[Peak], tallest: float) -> tuple[Array, A
     x, y, variance = np.add.reduceat(columns, starts, 1) / points
     # Peaks follow no formula exactly, least of all lines, which may tower over the film's peak.
     shape_error = SHAPE_ERROR * tallest + sum(0.03 * line.at(x) for line in lines)
+    shape_error += FRINGE_ERROR * fringes([line for line in lines if data.layer_at(line)], x)
     return x, y, np.sqrt(variance / points + (shape_error + TAIL_ERROR * data.tail(x)) ** 2)

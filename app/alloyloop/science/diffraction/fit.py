@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from alloyloop.errors import BadInput
-from alloyloop.science.diffraction import interpret
+from alloyloop.science.diffraction import hidden_peaks, interpret
 from alloyloop.science.diffraction.decompose import MAX_SHARP_FWHM, Decomposition, decompose
 from alloyloop.science.diffraction.detect import detect_peaks
+from alloyloop.science.diffraction.layers import OtherLayer, Stack, other_layers
 from alloyloop.science.diffraction.model import Peak, Solution
 from alloyloop.science.diffraction.pattern import (
     MIN_POINTS,
@@ -35,7 +36,7 @@ class Curves:
     data: Pattern  # less any blank, and any lines of a single-crystal substrate
     background: Array
     film: list[Peak]  # the reported one first
-    substrate: list[Peak]
+    substrate: list[Peak]  # and those of other layers
     solution: Solution  # on binned data, scaled to a highest point of one
 
 
@@ -49,7 +50,7 @@ class Fit:
     reason: str | None = None
     doubts: tuple[str, ...] = ()
     curves: Curves | None = None
-    hidden_peak: float | None = None  # for a halo; see `interpret.hidden_peak`
+    hidden_peak: float | None = None  # for a halo; see `hidden_peaks.limit`
     inconclusive: str | None = None  # why the scan cannot show that this halo is a glass's
 
 
@@ -67,6 +68,7 @@ def fit_pattern(
     *,
     substrate: str | None = None,
     wavelength: float | None = None,
+    stack: Stack | None = None,
 ) -> Fit:
     """The position and FWHM of the first sharp diffraction peak, in 1/Å.
 
@@ -75,12 +77,14 @@ def fit_pattern(
     maximum a posteriori (see `model.solve`). `window` bounds the peak's centre, in 1/Å. `blank`
     is the bare substrate's pattern, at any exposure. The substrate's name and the wavelength, in
     Å, say where a single crystal's lines and their ghosts lie; without them they are recognised.
+    The `stack` says which peaks may be those of a seed, a cap or another layer.
     """
-    fit = _fit(pattern, checked_window(window), blank, substrate, wavelength)
+    layers = other_layers(stack, substrate)
+    fit = _fit(pattern, checked_window(window), blank, substrate, wavelength, layers)
     if window != WINDOW and (fit.fwhm or np.inf) > MAX_SHARP_FWHM and _has_sharp_peak(pattern):
         # Moving the window must not hide crystals, so the usual one is searched for them too.
         with suppress(BadInput):  # a blank need not reach that far
-            usual = _fit(pattern, WINDOW, blank, substrate, wavelength)
+            usual = _fit(pattern, WINDOW, blank, substrate, wavelength, layers)
             q, fwhm = usual.peak_q, usual.fwhm
             if q and fwhm and fwhm < MAX_SHARP_FWHM and not window[0] <= q <= window[1]:
                 doubts = dict.fromkeys([*usual.doubts, interpret.OUTSIDE_WINDOW])
@@ -104,6 +108,7 @@ def _fit(
     blank: Pattern | None,
     substrate: str | None,
     wavelength: float | None,
+    layers: list[OtherLayer],
 ) -> Fit:
     low, high = window
     whole = without_dead_points(pattern)
@@ -121,7 +126,7 @@ def _fit(
     if not has_signal(data):
         return Fit(reason="The pattern is flat, or its numbers are not intensities.")
 
-    prepared = prepare(whole, data, blank, reflections_of(substrate), wavelength)
+    prepared = prepare(whole, data, blank, reflections_of(substrate), wavelength, layers)
     if prepared is None:
         return Fit(reason="The scan holds little but a single crystal's line. Scan a wider range.")
     parts = decompose(prepared, window, SUBSTRATES if blank is None else [()])
@@ -130,13 +135,13 @@ def _fit(
     if not (peak := choice.peak):
         return Fit(reason=choice.reason, curves=curves)
     sd, doubts = interpret.uncertainty_and_doubts(parts, choice)
-    hidden, inconclusive = interpret.hidden_peak(parts) if peak == parts.broad else (None, None)
+    hidden, inconclusive = hidden_peaks.limit(parts) if peak == parts.broad else (None, None)
     return Fit(peak.q, peak.fwhm, sd, None, doubts, curves, hidden, inconclusive)
 
 
 def _curves(parts: Decomposition, choice: interpret.Choice) -> Curves:
     data, unit = parts.data.pattern, parts.data.unit
-    foreign = [p for p in parts.lines if p in choice.spots or parts.data.reflection_at(p)]
+    foreign = [p for p in parts.lines if p in choice.spots or parts.is_foreign(p)]
     film = [peak for peak in [parts.broad, *parts.lines] if peak not in foreign]
 
     def measured(peaks: list[Peak]) -> list[Peak]:

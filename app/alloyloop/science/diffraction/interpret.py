@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alloyloop.science.diffraction import attribution
 from alloyloop.science.diffraction.decompose import (
     MAX_LINE_FWHM,
     MAX_SHARP_FWHM,
@@ -22,9 +23,6 @@ from alloyloop.science.diffraction.model import Peak
 MAX_HALO_FWHM = 1.6  # 1/Å; anything wider is a bend in the background
 MIN_OUTSIDE_SHARE = 0.2  # of the halo's height: a metal's strongest line lies inside the window
 MIN_CONTRAST = 0.02  # of the pattern's median; detectors and slits leave ripples almost as high
-HIDDEN_FWHM = 0.05  # 1/Å, the peak of 13 nm grains; the size of a hidden peak is given for it
-MAX_HIDDEN_SHARE = 0.25  # of the halo's height; such a peak holds about 2% of the halo's area
-SUSPECT_SIGMAS = 3.2  # a peak that is less sure than a line must be, but too sure to ignore
 # What a true Voigt peak's width loses by being fitted as a sum; more if humps can take its feet.
 SHAPE_UNCERTAINTY, SHAPE_UNCERTAINTY_AMONG_HUMPS = 0.02, 0.04
 DOUBT_UNCERTAINTY = 0.1  # of the width, for each doubt about the fit. A judgement, not a fit.
@@ -49,8 +47,8 @@ def first_peak(parts: Decomposition, tube: bool) -> Choice:
     lines = [
         line
         for line in parts.lines
-        if line.at(data.pattern.q).max() > max(min_height, 2 * sds[line].height)
-        and not data.reflection_at(line)
+        if line.at(data.pattern.q).max() > max(min_height, _min_height(line, sds[line], parts))
+        and not parts.is_foreign(line)
         and stands_clear(line, data, MIN_TAIL_SHARE)
     ]
     halo = parts.broad
@@ -72,8 +70,20 @@ def first_peak(parts: Decomposition, tube: bool) -> Choice:
         sharp = [line for line in lines if line.fwhm < MAX_SHARP_FWHM and line not in inside]
         bragg = [line for line in sharp if line.height > MIN_OUTSIDE_SHARE * largest]
     if bragg:
+        if reason := attribution.why_not_the_films(bragg, parts):
+            return Choice(None, reason)
         return Choice(min(bragg, key=lambda line: line.q))
-    return Choice(None, no_halo) if no_halo else Choice(halo, spots=spots)
+    reason = attribution.why_no_halo_of_the_film(parts, found=not no_halo) or no_halo
+    return Choice(None, reason) if reason else Choice(halo, spots=spots)
+
+
+def _min_height(line: Peak, sd: Peak, parts: Decomposition) -> float:
+    """Two lines that share out one sharp peak have uncertain heights, but the peak is sure."""
+    if line.fwhm > MAX_SHARP_FWHM:
+        return 2 * sd.height
+    return min(
+        2 * sd.height, 5 * float(np.interp(line.q, parts.guess.q, parts.solution.model.sigma))
+    )
 
 
 def _is_beside(line: Peak, halo: Peak) -> bool:
@@ -135,42 +145,6 @@ def _why_no_halo(parts: Decomposition, humps: list[Peak], min_height: float) -> 
     return None
 
 
-def hidden_peak(parts: Decomposition) -> tuple[float, str | None]:
-    """The highest Bragg peak that the scan may have hidden, as a share of the halo's height.
-
-    It is the largest, over the window, of the matched filter's height plus 1.64 standard
-    deviations: a 95% upper limit. Lower peaks than MIN_BRAGG_SHARE are never counted. With it
-    comes the reason why the film cannot be called a glass, if there is one.
-    """
-    halo, limit, suspected = parts.broad, MIN_BRAGG_SHARE, []
-    for fwhm, (q, height, sd) in parts.weak_lines.items():
-        clear = parts.data.tail(q) < halo.height / 2
-        # Where the model is off all over, as at a synchrotron's low noise, that is the yardstick.
-        scatter = np.maximum(sd, 1.2 * np.median(np.abs(height)) if len(q) else 0)
-        notable = (height > SUSPECT_SIGMAS * scatter) & (
-            height > 0.8 * MIN_BRAGG_SHARE * halo.height
-        )
-        suspected += q[clear & notable].tolist()
-        if fwhm == HIDDEN_FWHM:
-            # The fitted halo has taken up part of any such peak, the more the narrower it is.
-            left = max(1 - 2 * fwhm / halo.fwhm, 0.5)
-            highest = float((height + 1.64 * sd)[clear].max(initial=0))
-            limit = max(limit, highest / left / halo.height)
-    if limit > MAX_HIDDEN_SHARE:
-        # Noise falls as the root of the counting time. The margin makes one more scan enough.
-        times = math.ceil(2 * (limit / MAX_HIDDEN_SHARE) ** 2)
-        return limit, (
-            f"This scan could hide a Bragg peak {limit:.0%} as high as the halo, so it gives no "
-            f"glass label. Count for longer: about {times} times as long."
-        )
-    if suspected:
-        return limit, (
-            f"There may be a weak Bragg peak near {suspected[0]:.2f} 1/Å, so this scan gives no "
-            "glass label. Count for longer to find out."
-        )
-    return limit, None
-
-
 def uncertainty_and_doubts(parts: Decomposition, choice: Choice) -> tuple[float, tuple[str, ...]]:
     """One standard deviation of the width, in 1/Å, and what a reader should know of the fit."""
     peak, solution, data, halo = choice.peak, parts.solution, parts.data, parts.broad
@@ -183,7 +157,7 @@ def uncertainty_and_doubts(parts: Decomposition, choice: Choice) -> tuple[float,
         line
         for line in parts.lines
         if peak is not line and peak == halo and line not in choice.spots
-        if line.height > MIN_BRAGG_SHARE * halo.height and not data.reflection_at(line)
+        if line.height > MIN_BRAGG_SHARE * halo.height and not parts.is_foreign(line)
         if line.fwhm < MAX_LINE_FWHM
     ]
     faults = {
@@ -199,6 +173,9 @@ def uncertainty_and_doubts(parts: Decomposition, choice: Choice) -> tuple[float,
         ),
         f"A small peak at {_positions(shoulders)} 1/Å was not counted. It may be crystalline.": (
             bool(shoulders)
+        ),
+        "The other layers may have changed the halo's width.": (
+            peak == halo and attribution.may_distort_halo(parts)
         ),
     }
     share = SHAPE_UNCERTAINTY_AMONG_HUMPS if parts.humps else SHAPE_UNCERTAINTY
@@ -217,6 +194,7 @@ def uncertainty_and_doubts(parts: Decomposition, choice: Choice) -> tuple[float,
         ),
         OUTSIDE_WINDOW: not low <= peak.q <= high,
         f"Left out as the substrate's: {'; '.join(dict.fromkeys(names[:3]))}.": bool(names),
+        f"Left out as another layer's: {attribution.named(parts)}.": bool(parts.layer_peaks),
         f"Left out as a stray crystal's spot: {_positions(choice.spots)} 1/Å.": bool(choice.spots),
         f"One-point spikes were left out ({data.spikes}).": data.spikes > 0,
     }

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dposv
 
 from alloyloop.science.diffraction.pattern import Array
 
@@ -84,6 +85,7 @@ class Solution:
     start: Array
     parameters: Array
     residual: Array  # in units of sigma
+    jacobian: Array  # (parameters, points), likewise
     information: Array  # the inverse of the parameters' covariance
     log_marginal_likelihood: float  # by Laplace's approximation, up to a constant
     converged: bool
@@ -105,9 +107,26 @@ class Solution:
         return math.sqrt(r @ r / len(r) * (1 + autocorrelation) / (1 - autocorrelation))
 
     @cached_property
+    def covariance(self) -> Array:
+        return np.linalg.inv(self.information)
+
+    def absorbed(self, q: Array, fwhm: float) -> Array:
+        """The share of a weak Gaussian peak, at each of `q`, that the fit would have taken up.
+
+        Had the data held a little of the shape g, the parameters would have moved to follow it,
+        and left only 1 - gᵀJ H⁻¹ Jᵀg / gᵀg of it in the residuals, with g and J in units of sigma.
+        """
+        centres = np.linspace(q[0], q[-1], 30)  # the share changes slowly
+        square = (2 / fwhm * (self.model.q - centres[:, None])) ** 2
+        shapes = np.exp(-LN2 * np.minimum(square, 60)) / self.model.sigma
+        overlap = shapes @ self.jacobian.T
+        share = np.vecdot(overlap @ self.covariance, overlap) / np.vecdot(shapes, shapes)
+        return np.asarray(np.interp(q, centres, share), float)
+
+    @cached_property
     def uncertainties(self) -> list[Peak]:
         """The standard deviation of each field of each peak."""
-        sd = np.sqrt(np.abs(np.diag(np.linalg.inv(self.information))))
+        sd = np.sqrt(np.abs(np.diag(self.covariance)))
         return [Peak(*sd[i : i + 4].tolist()) for i in range(0, 4 * len(self.peaks), 4)]
 
 
@@ -138,7 +157,7 @@ def solve(model: PeakModel, start: Array, tolerance: float = 1e-3) -> Solution:
         curvature = weighted @ weighted.T
         diagonal = curvature.reshape(-1)[:: len(best) + 1]
         diagonal += precision + damping * diagonal
-        step = np.linalg.solve(curvature, descent * free)
+        step = dposv(curvature, descent * free)[1]  # Cholesky, with none of `solve`'s checks
         trial = np.minimum(np.maximum(best + step, low), high)
         outcome = cost_at(trial)
         gain = cost - outcome[0]
@@ -151,4 +170,4 @@ def solve(model: PeakModel, start: Array, tolerance: float = 1e-3) -> Solution:
     weighted = jacobian * weight
     information = weighted @ weighted.T + np.diag(precision)
     log_marginal = -(cost + np.linalg.slogdet(information * np.outer(sd, sd))[1]) / 2
-    return Solution(model, start, best, residual, information, log_marginal, converged)
+    return Solution(model, start, best, residual, weighted, information, log_marginal, converged)

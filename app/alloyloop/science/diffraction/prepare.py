@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from alloyloop.science.diffraction.layers import OtherLayer
 from alloyloop.science.diffraction.model import Peak
 from alloyloop.science.diffraction.pattern import (
     MIN_POINTS,
@@ -33,6 +34,14 @@ class Prepared:
     spikes: int
     reflections: Reflections
     substrate_lines: list[SubstrateLine]
+    layers: list[OtherLayer]
+
+    def is_foreign(self, peak: Peak) -> bool:
+        """Whether a peak is the substrate's or another layer's."""
+        return bool(self.reflection_at(peak) or self.layer_at(peak))
+
+    def layer_at(self, peak: Peak) -> OtherLayer | None:
+        return next((layer for layer in self.layers if layer.explains(peak)), None)
 
     def reflection_at(self, peak: Peak) -> Reflection | None:
         """The substrate's reflection that a fitted peak is, if it is sharper than films' peaks.
@@ -65,6 +74,7 @@ def prepare(
     blank: Pattern | None,
     reflections: Reflections,
     wavelength: float | None,
+    layers: list[OtherLayer],
 ) -> Prepared | None:
     """`data` is the part to fit. A line anywhere in the `whole` pattern can put a ghost in it.
 
@@ -88,7 +98,14 @@ def prepare(
     unit = float(np.abs(data.intensity).max()) or 1.0
     scaled = Pattern(data.q, data.intensity / unit)
     return Prepared(
-        scaled, variance / unit**2, unit, level / unit, int(spiked.sum()), reflections, lines
+        scaled,
+        variance / unit**2,
+        unit,
+        level / unit,
+        int(spiked.sum()),
+        reflections,
+        lines,
+        layers,
     )
 
 

@@ -36,6 +36,7 @@ class InitialGuess:
     tallest: float
     broad: Peak
     lines: list[Peak]
+    line_fwhm: float  # of the film's tallest line in the window, or zero
     found: list[Peak]
 
 
@@ -64,8 +65,7 @@ def build_model(
     peaks = [p._replace(height=max(h, 0.05 * tallest)) for p, h in zip(peaks, heights, strict=True)]
 
     # The halo must not share one peak with a line, which would then come out too narrow.
-    line_fwhm = max((p for p in guess.lines if low <= p.q <= high), default=Peak(0, 0, 0, 0)).fwhm
-    halo_fwhm = HALO_FWHM._replace(low=max(HALO_FWHM.low, 2.5 * line_fwhm))
+    halo_fwhm = HALO_FWHM._replace(low=max(HALO_FWHM.low, 2.5 * guess.line_fwhm))
     priors = [
         Prior(0, 10 * tallest, 0),
         Prior(guess.broad.q, 1, low, high),

@@ -82,6 +82,14 @@ def with_substrate_line(
     return Pattern(q, pattern.intensity + rng.poisson(height * (line + tails)))
 
 
+def with_layer(
+    rng: np.random.Generator, pattern: Pattern, line_q: float, thickness_nm: float, height: float
+) -> Pattern:
+    """Add the peak of a flat crystalline layer, `height` counts high, with its fringes."""
+    shape = np.sinc((pattern.q - line_q) * 10 * thickness_nm / (2 * np.pi)) ** 2
+    return Pattern(pattern.q, pattern.intensity + rng.poisson(height * shape))
+
+
 def _voigt(offset: Array, fwhm: float, lorentzian_share: float) -> Array:
     """Of unit height. The widths combine by Olivero and Longbothum's formula, good to 0.02%."""
     lorentzian = lorentzian_share * fwhm

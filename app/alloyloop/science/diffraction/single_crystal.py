@@ -105,9 +105,10 @@ def substrate_lines(
         flank = slice(below[-1], below[-1] + 2)
         fwhm = 2 * float(q[top] - np.interp(y[top] / 2, y[flank], q[flank]))
         ratios = _ghost_ratios(wavelength)
-        if reflection := reflections.at(q[top]):
+        sources = [one for one in lines if np.any(np.abs(q[top] - one.ghosts) < 0.008)]
+        if reflection := None if sources else reflections.at(q[top]):
             is_substrate = fwhm < (MAX_FWHM_NAMED if reflections.named else MAX_FWHM_USUAL)
-        elif sources := [one for one in lines if np.any(np.abs(q[top] - one.ghosts) < 0.008)]:
+        elif sources:
             # Only an unfiltered ghost is strong enough to have tails of its own.
             is_substrate = fwhm < sources[0].ghost_core and y[top] > 0.02 * sources[0].height
             ratios = np.empty(0)

@@ -33,7 +33,7 @@ class Reflection(NamedTuple):
         return f"{self.crystal} ({self.indices})"
 
 
-def _cubic(crystal: str, a: float, indices: str) -> list[Reflection]:
+def cubic(crystal: str, a: float, indices: str) -> list[Reflection]:
     """Q = 2π √(h² + k² + l²) / a, for a lattice parameter in Å."""
     return [
         Reflection(crystal, hkl, 2 * math.pi * math.hypot(*map(int, hkl)) / a)
@@ -41,7 +41,7 @@ def _cubic(crystal: str, a: float, indices: str) -> list[Reflection]:
     ]
 
 
-def _hexagonal(crystal: str, a: float, c: float, indices: str) -> list[Reflection]:
+def hexagonal(crystal: str, a: float, c: float, indices: str) -> list[Reflection]:
     """Q = 2π √(4 (h² + hk + k²) / 3a² + l² / c²). The third index of four is left out."""
     reflections = []
     for hkl in indices.split():
@@ -55,15 +55,16 @@ def _hexagonal(crystal: str, a: float, c: float, indices: str) -> list[Reflectio
 # Lattice parameters in Å are from xrayutilities' materials, but for LaAlO3 (MULTEM's crystals) and
 # LSAT (J. Mater. Res. 18, 1698 (2003)). That of YSZ is nominal, since it varies with the yttria.
 _CRYSTALS = {
-    r"si|silicon|soi": _cubic("Si", 5.431, "111 200 220 311 222 400"),
-    r"sapphire|al2o3": _hexagonal("sapphire", 4.760, 12.993, "006 0012 110 220 012 024 300"),
-    r"mgo": _cubic("MgO", 4.212, "111 200 220 222"),
-    r"srtio3|sto|strontium titanate": _cubic("SrTiO3", 3.905, "100 110 111 200 220 300"),
-    r"laalo3|lao": _cubic("LaAlO3", 3.790, "100 110 111 200 300"),
-    r"lsat": _cubic("LSAT", 3.868, "100 110 111 200 300"),
-    r"ysz": _cubic("YSZ", 5.14, "111 200 220 222 400"),
-    r"gaas": _cubic("GaAs", 5.653, "111 200 220 222 400"),
-    r"ge|germanium": _cubic("Ge", 5.658, "111 220 400"),
+    r"si|silicon|soi": cubic("Si", 5.431, "111 200 220 311 222 400"),
+    r"sapphire|al2o3": hexagonal("sapphire", 4.760, 12.993, "006 0012 110 220 012 024 300"),
+    r"mgo": cubic("MgO", 4.212, "111 200 220 222"),
+    r"srtio3|sto|strontium titanate": cubic("SrTiO3", 3.905, "100 110 111 200 220 300"),
+    r"laalo3|lao": cubic("LaAlO3", 3.790, "100 110 111 200 300"),
+    r"lsat": cubic("LSAT", 3.868, "100 110 111 200 300"),
+    r"ysz": cubic("YSZ", 5.14, "111 200 220 222 400"),
+    r"gaas": cubic("GaAs", 5.653, "111 200 220 222 400"),
+    r"gan": hexagonal("GaN", 3.189, 5.186, "002 004 100 110"),
+    r"ge|germanium": cubic("Ge", 5.658, "111 220 400"),
 }
 _AMORPHOUS = r"glass|fused (silica|quartz)|kapton|polyimide"
 # With every crystal in the list, a film's own line would too often lie on one of them by chance.

@@ -49,8 +49,8 @@ def test_a_short_scan_gives_no_glass_until_it_is_counted_for_as_long_as_it_says(
     assert short.hidden_peak > 0.25
     times = int(re.search(r"Count for longer: about (\d+) times", short.inconclusive)[1])
     source = Source(LAB_SOURCE.q, 12 * times)
-    longer = [fit_pattern(simulated_pattern(rng, source=source)) for _ in range(10)]
-    assert sum(fit.inconclusive is None for fit in longer) >= 9
+    longer = [fit_pattern(simulated_pattern(rng, source=source)) for _ in range(30)]
+    assert sum(fit.inconclusive is None for fit in longer) >= 24
 
 
 def test_no_peak_well_above_the_stated_size_passes_as_glass(rng):

@@ -79,4 +79,5 @@ def parse_xml(data: bytes) -> Element:
             parser.feed(data[start : start + 65_536])
         return parser.close()
     except ParseError as error:
-        raise BadInput(f"The XML is damaged or cut short ({error}).", "file") from error
+        message = f"The XML is damaged or cut short, on line {error.position[0]}."
+        raise BadInput(message, "file") from error

@@ -76,9 +76,11 @@ def _downloaded(url: str) -> bytes:
                 if len(content := content + chunk) > MAX_BYTES:
                     break
     except httpx.HTTPError as error:
-        cause = str(error).partition("\n")[0] or type(error).__name__
+        cause = "the site could not be reached"
+        if isinstance(error, httpx.HTTPStatusError):
+            cause = f"the site answered with error {error.response.status_code}"
         raise Conflict(
-            f"The download failed ({cause}). Fetch the file on another computer and upload it."
+            f"The download failed: {cause}. Fetch the file on another computer and upload it."
         ) from error
     if hashlib.sha256(content).hexdigest() != SHA256:
         raise Conflict("The download's checksum is wrong, so nothing was installed.")

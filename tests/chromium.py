@@ -9,8 +9,9 @@ from playwright.sync_api import expect, sync_playwright
 from tests.needs import require
 
 DESKTOP = {"width": 1360, "height": 900}
+TABLET = {"width": 768, "height": 1100}
+PHONE = {"width": 375, "height": 800}
 _DROPPED_BY_THE_TEST = ("ERR_CONNECTION_RESET", "Failed to fetch")
-TABLET = {"width": 800, "height": 1100}
 
 
 @contextmanager

@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,8 @@ from tests import chromium, touring
 from tests.needs import require
 from tests.running import RunningLab, eventually
 
+# A further page of a list, or the labels of a filtered one, has no part that the first lacks.
+SAME_PAGE_AGAIN = re.compile(r"offset=|limit=|^/labels\?")
 PLOTS_ARE_DRAWN = (
     "[...document.querySelectorAll('alloy-plot')].every(plot => plot.querySelector('svg'))"
 )
@@ -15,6 +18,13 @@ UNFOLD = """document.querySelectorAll("main details:not(.popover)")
 FINDINGS = """axe.run({resultTypes: ["violations"]}).then(({violations}) => violations
     .filter(found => ["serious", "critical"].includes(found.impact))
     .map(found => `${found.id}: ${found.nodes[0].html.slice(0, 150)}`))"""
+
+OFF_THE_SCREEN = """[
+    ...(document.documentElement.scrollWidth > innerWidth ? ["the page is too wide"] : []),
+    ...[...document.querySelectorAll(".popover > .card, .menu > div")]
+        .filter(menu => menu.getBoundingClientRect().left < 0)
+        .map(menu => `${menu.previousElementSibling.textContent} opens off the screen`),
+]"""
 
 
 @pytest.fixture(scope="module")
@@ -28,14 +38,27 @@ def full_lab(tmp_path_factory):
             return jobs_done and all(model["current"] for model in status["models"])
 
         touring.fill(server, lambda: eventually(is_idle, 180))
+        server.post("/inbox", files={"file": ("whose.xy", b"1 2")})
         yield server
 
 
 def pages_of(server):
-    found = [path for path, reply in touring.walk(server, 1) if touring.is_page(reply)]
+    walked = touring.walk(server, 1, skip=SAME_PAGE_AGAIN.search)
+    found = [path for path, reply in walked if touring.is_page(reply)]
     return [
         *dict.fromkeys([*found, *(f"/campaigns/{one['id']}" for one in server.get("/campaigns"))])
     ]
+
+
+def misfits(page):
+    """What does not fit, at the present width and on a phone. The menus are opened for this."""
+    viewport, found = page.viewport_size, []
+    page.evaluate("document.querySelectorAll('.popover, .menu').forEach(one => one.open = true)")
+    for size in viewport, chromium.PHONE:
+        page.set_viewport_size(size)
+        found += (f"{what} at {size['width']} px" for what in page.evaluate(OFF_THE_SCREEN))
+    page.set_viewport_size(viewport)
+    return found
 
 
 def open_fully(page, path):
@@ -56,9 +79,7 @@ def test_every_page_is_accessible_and_fits_its_screen(browser, full_lab, scheme,
         for path in pages_of(full_lab):
             open_fully(page, path)
             found = page.evaluate(FINDINGS) if path != "/docs" else []  # that one is Swagger's
-            if page.evaluate("document.documentElement.scrollWidth") > viewport["width"]:
-                found.append("wider than the screen")
-            findings |= dict.fromkeys(found, path)
+            findings |= dict.fromkeys(found + misfits(page), path)
     assert not findings, "\n".join(f"{path}: {finding}" for finding, path in findings.items())
 
 

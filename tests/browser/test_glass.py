@@ -17,7 +17,7 @@ def test_from_one_alloy_to_a_screen_a_campaign_and_validation(server, page):
     expect(page.locator(".scatterlayer .point")).to_have_count(2 * 1326)
     server.post("/samples", film("Co40V30Zr30", fwhm=0.7))
     expect(page.locator(".scatterlayer .point")).to_have_count(2 * 1327)
-    page.get_by_label("Beside it").select_option("paper-first")
+    page.get_by_label("Compare with").select_option("paper-first")
     page.get_by_role("button", name="Draw the map").click()
     handbook = {"name": "short.txt", "mimeType": "text/plain", "buffer": short_handbook()}
     page.get_by_label("landolt-combined.txt").set_input_files(handbook)

@@ -81,7 +81,7 @@ def test_picks_are_taken_and_dismissed_and_a_campaign_is_paused_and_finished(pag
     page.goto("/campaigns/1")
     press(page, "Take")
     expect(card(page, "Taken")).to_contain_text("Taken by admin")
-    expect(page.locator(".freshness")).to_contain_text("current")
+    expect(page.locator(".freshness")).to_contain_text("up to date")
     page.get_by_text("Dismiss", exact=True).first.click()
     page.get_by_label("Why not this one?").first.fill("No time")
     page.keyboard.press("Enter")

@@ -26,7 +26,12 @@ _SEARCH = {
 
 
 def fill(db: Session) -> None:
-    atmosphere = {"name": "atmosphere", "of": "treatment", "choices": ["vacuum", "Ar"]}
+    atmosphere = {
+        "name": "atmosphere",
+        "of": "treatment",
+        "choices": ["vacuum", "Ar"],
+        "title": "Atmosphere",
+    }
     conditions.define(db, conditions.ConditionIn.model_validate(atmosphere))
     properties.define(db, properties.PropertyIn(name="phase", choices=["amorphous", "crystalline"]))
     samples.add(db, _device())

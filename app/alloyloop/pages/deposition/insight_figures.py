@@ -133,7 +133,7 @@ def _information(found: Information) -> Figure:
         y=[escape(dial) for dial in found.dials],
         z=found.nats,
         colorscale="Viridis",
-        colorbar={"title": {"text": "Information"}, "thickness": 12},
+        colorbar={"title": {"text": "How much it tells", "side": "right"}, "thickness": 12},
         hovertemplate="%{y} on %{x}: %{z:.2f}<extra></extra>",
     )
     return _figure([heatmap], "Element in the film", "Dial", autorange="reversed", dtick=1)

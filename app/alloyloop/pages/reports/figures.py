@@ -156,5 +156,7 @@ def _against_predictions(report: Report, columns: list[int], results: list[Resul
             "showlegend": are_shares,
         },
     )
-    caption = f"Of {len(inside):,} predictions, {sum(inside):,} held the result in their interval."
+    caption = (
+        f"The result lay within the predicted interval for {sum(inside):,} of {len(inside):,}."
+    )
     return Panel(f"Predicted {what} against what was found", figure, caption)

@@ -1,17 +1,14 @@
 """What models may learn from."""
 
-from sqlalchemy import Select, Subquery, case, func, null, or_, select, union_all
+from sqlalchemy import Select, Subquery, case, func, null, select, union_all
 from sqlalchemy.orm import aliased
 
 from alloyloop.lab import summary
 from alloyloop.lab.storage.revisions import CHAMBER_PREFIX
-from alloyloop.lab.tables.samples import EarlierState, Sample, SetAside, StateColumns
+from alloyloop.lab.tables.samples import SPOILT, EarlierState, Sample, SetAside, StateColumns
 from alloyloop.lab.tables.steps import Layer
 
-_parent = aliased(Sample)
-_SPOILT = select(_parent.id).where(
-    _parent.wafer_id.is_(None), or_(_parent.state != "live", _parent.failed, _parent.excluded)
-)
+_SPOILT = select(aliased(Sample).id).where(SPOILT)
 _SET_ASIDE_RUNS = select(SetAside.sample_id).where(SetAside.model_key.startswith(CHAMBER_PREFIX))
 
 IN_USE = (Sample.state == "live") & ~Sample.failed & ~Sample.excluded

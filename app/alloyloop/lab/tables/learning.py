@@ -11,12 +11,16 @@ JobStatus = Literal["waiting", "running", "done", "failed", "cancelled"]
 
 class ModelVersion(Base):
     __tablename__ = "model_versions"
-    __table_args__ = (Index(None, "key", "revision", unique=True),)
+    __table_args__ = (
+        Index(None, "key", "revision", unique=True),
+        Index(None, "build", "key", "revision"),
+    )
 
     id: Mapped[Key]
     key: Mapped[str]
     revision: Mapped[int]  # it has learned every write up to this reading of the clock
-    build: Mapped[str] = mapped_column(server_default="")  # a digest of the code that made it
+    # A digest of the code that made it. SQLite keeps it behind `state`, so only its index is read.
+    build: Mapped[str] = mapped_column(server_default="", deferred=True)
     trained_at: Mapped[datetime] = mapped_column(default=now)
     seconds: Mapped[float]
     seed: Mapped[int]

@@ -14,6 +14,8 @@ Grade = Literal["measured", "biased", "modelled", "nominal"]
 CODE_PREFIX = "AL-"
 SPOTS_KEY = "spots"  # of a wafer's `SetAside` row, which speaks for its spots
 _FLAGGED = text("entry_flags IS NOT NULL")
+# A query must use these very words for SQLite to use their index.
+SPOILT = text("(state = 'archived' OR failed OR excluded)")
 
 
 def code(sample_id: int) -> str:
@@ -120,6 +122,7 @@ class Sample(StateColumns, Entered):
     __table_args__ = (
         Index(None, "wafer_id", "state"),
         Index("ix_samples_flagged", "id", sqlite_where=_FLAGGED, postgresql_where=_FLAGGED),
+        Index("ix_samples_spoilt", "id", sqlite_where=SPOILT, postgresql_where=SPOILT),
     )
 
     name: Mapped[str] = mapped_column(index=True)

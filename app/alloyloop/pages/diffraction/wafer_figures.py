@@ -34,6 +34,7 @@ _LABEL_COLOURS = {"glass": BLUE, "marginal": ORANGE, "crystalline": PINK}
 _NOTHING = "#b4bcc8"
 _MAP_PIXELS = 290  # about the side of the plotting area
 _MAX_ELEMENTS, _MAX_PROPERTIES = 8, 30
+_MAX_DESCRIBED = 2000  # spots; on a finer map, pointing at one gives only its place and its value
 
 
 @dataclass(frozen=True)
@@ -89,6 +90,16 @@ def measured(
 ) -> dict[str, Figure]:
     path = f"/wafers/{wafer_id}?{urlencode({'show': show, 'step': seen.step})}"
 
+    in_brief, title = len(seen.spots) > _MAX_DESCRIBED, shown.title
+
+    def described(spot: Spot) -> str:
+        text, value = f"x {spot.x_mm:g}, y {spot.y_mm:g} mm", shown.values.get(spot.id)
+        if not in_brief:
+            text += _results_of(spot)
+        if value is not None and (in_brief or show.startswith("property:")):
+            text += f"<br>{title}: {escape(value) if isinstance(value, str) else f'{value:.4g}'}"
+        return text + "<br>uncertain fit" * (spot.id in seen.doubtful)
+
     def series(name: str, spots: Sequence[Spot], marker: Marker) -> _Series:
         ids = [spot.id for spot in spots]
         shapes = ["diamond" if at in seen.doubtful else "circle" for at in ids]
@@ -96,10 +107,7 @@ def measured(
             name,
             positions(spots),
             [spot.at_percent for spot in spots],
-            [
-                _described(spot, seen, shown if show.startswith("property:") else None)
-                for spot in spots
-            ],
+            [described(spot) for spot in spots],
             {"meta": path + "&spot={}#spot", "customdata": list(map(str, ids))},
             Marker(symbol=shapes if "diamond" in shapes else "circle") | marker,
         )
@@ -145,8 +153,8 @@ def _under(held: Conditions, defined: Mapping[str, Condition]) -> str:
     return f" at {', '.join(words)}" if words else ""
 
 
-def _described(spot: Spot, seen: WaferOverview, shown: Quantity | None) -> str:
-    text = f"x {spot.x_mm:g}, y {spot.y_mm:g} mm"
+def _results_of(spot: Spot) -> str:
+    text = ""
     if spot.at_percent:
         text += f"<br>{formula(spot.at_percent)}"
         text += " (modelled)" * (spot.composition_source == "model")
@@ -154,9 +162,7 @@ def _described(spot: Spot, seen: WaferOverview, shown: Quantity | None) -> str:
         text += f"<br>FWHM {spot.fwhm:.3g} 1/Å"
     if spot.label:
         text += f"<br>{spot.label}"
-    if shown and (value := shown.values.get(spot.id)) is not None:
-        text += f"<br>{shown.title}: {escape(value) if isinstance(value, str) else f'{value:.4g}'}"
-    return text + "<br>uncertain fit" * (spot.id in seen.doubtful)
+    return text
 
 
 def _scale(title: str, values: Values) -> Marker:

@@ -72,6 +72,11 @@ def test_a_retired_chamber_keeps_its_samples_and_takes_no_more(lab):
     lab.call("PATCH", f"/samples/{sample['id']}", edit)
     assert "Bring it back" in lab.html(f"/chambers/{orion['id']}")
 
+    resume = f"/campaigns/{campaign['id']}/status", {"status": "active"}
+    assert "is retired" in lab.post(*resume, expect=409)["detail"][0]["message"]
+    lab.post(f"/chambers/{orion['id']}/archive?undo=true")
+    assert lab.post(*resume)["status"] == "active"
+
 
 def test_a_new_target_keeps_the_supplys_step(lab):
     entry = chamber()

@@ -40,7 +40,7 @@ def test_a_glass_pick_becomes_a_film_that_waits_for_its_measurements(page, serve
     expect(page.get_by_text("Still needs")).to_have_count(0)
 
     follow(card(page, "Picked by"), "Glasses")
-    expect(page.get_by_text("glass in 1 of 1 measured")).to_be_visible()
+    expect(page.get_by_text("1 measured, of which 1 amorphous and 1 glass")).to_be_visible()
 
 
 def test_a_property_pick_is_learned_at_the_composition_that_it_really_has(page, server):

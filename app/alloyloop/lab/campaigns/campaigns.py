@@ -5,6 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
+from alloyloop.errors import Conflict
 from alloyloop.lab.campaigns import recommendations
 from alloyloop.lab.definitions import editing
 from alloyloop.lab.fields import Entry, Name
@@ -12,6 +13,7 @@ from alloyloop.lab.storage import history, revisions
 from alloyloop.lab.storage.database import author
 from alloyloop.lab.tables.base import Json, get
 from alloyloop.lab.tables.campaigns import Campaign, CampaignStatus
+from alloyloop.lab.tables.chambers import Chamber
 
 
 class Spec(Entry):
@@ -70,10 +72,18 @@ def set_status(db: Session, campaign_id: int, entry: StatusIn) -> Campaign:
     campaign = get(db, Campaign, campaign_id)
     if entry.status == "active":
         editing.check_none_archived(db, campaign)
+        _check_chamber_is_in_use(db, campaign)
     if campaign.status != "active" == entry.status:  # it may have been trained with no picks
         _touched(db, campaign)
     history.edit(db, campaign, None, status=entry.status)
     return campaign
+
+
+def _check_chamber_is_in_use(db: Session, campaign: Campaign) -> None:
+    if campaign.proposes_settings:
+        chamber = get(db, Chamber, campaign.spec["chamber_id"])
+        if chamber.state != "live":
+            raise Conflict(f"{chamber.name} is retired. Bring it back, or choose another chamber.")
 
 
 def _touched(db: Session, campaign: Campaign) -> Campaign:

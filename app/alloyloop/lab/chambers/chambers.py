@@ -108,7 +108,7 @@ def retire(db: Session, chamber_id: int, retired: bool) -> Chamber:
         _check_name_is_free(db, chamber.name)
     history.set_archived(db, chamber, retired)
     for campaign in recipes.campaigns_on(db, chamber) if retired else ():
-        if campaign.status == "active" and "holds" in campaign.spec:  # it proposes gun settings
+        if campaign.status == "active" and campaign.proposes_settings:
             history.edit(db, campaign, None, status="paused")
     return _changed(db, chamber)
 

@@ -21,6 +21,11 @@ class Campaign(Entered):
     awaits: Mapped[list[str]]  # what its samples need measured: properties by name, or "XRD"
     spec: Mapped[Json]  # what is wanted; each kind has its own shape
 
+    @property
+    def proposes_settings(self) -> bool:
+        """Its picks are gun settings, for the chamber that its spec names."""
+        return "holds" in self.spec
+
 
 class Recommendation(Base):
     """A pick, with the prediction as it was made."""

@@ -44,7 +44,9 @@ def simulate(db: Session, pick_id: int) -> Sample:
     if not lab_settings.is_practice(db):
         raise Conflict("Only the practice lab simulates results. Start it with --demo.")
     pick = get(db, Recommendation, pick_id)
-    sample = _SIMULATORS[_kind_of(db, pick)](db, pick)
+    if not (simulator := _SIMULATORS.get(_kind_of(db, pick))):
+        raise Conflict("The practice lab cannot simulate this kind of campaign.")
+    sample = simulator(db, pick)
     if pick.origin_id:
         origin = get(db, Recommendation, pick.origin_id)
         if measure := _INSTRUMENTS.get(_kind_of(db, origin)):

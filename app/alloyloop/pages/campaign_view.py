@@ -1,4 +1,4 @@
-"""What a kind of campaign has to provide in order to be shown."""
+"""What a kind of campaign can add to the pages that every kind has."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,12 +15,12 @@ TemplateContext = Mapping[str, object]
 
 @dataclass(frozen=True)
 class CampaignView(Generic[S]):
-    """Its templates are in `kinds/<kind>/`: `form.html`, `page.html`, and `outcome.html`, which
-    sets a `pick`'s prediction beside the `sample` that was made of it."""
+    """Its templates are in `kinds/<kind>/`, and only `form.html` is required. `page.html` extends
+    the plain page. `outcome.html` sets a `pick`'s prediction beside the `sample` made of it."""
 
     # Takes the spec, which a new campaign lacks, and the page's query.
-    form_context: Callable[[Session, S | None, Mapping[str, str]], TemplateContext]
-    page_context: Callable[[Session, Campaign, S], TemplateContext]
+    form_context: Callable[[Session, S | None, Mapping[str, str]], TemplateContext] = lambda *_: {}
+    page_context: Callable[[Session, Campaign, S], TemplateContext] = lambda *_: {}
     from_form: Callable[[Json], Json] = dict  # for a form that is not shaped like the spec
     # What `outcome.html` gets from `made(campaign)`. It takes the spec and the sample's id.
     made: Callable[[Session, S, int], object] = lambda *_: None

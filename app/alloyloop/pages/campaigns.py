@@ -20,12 +20,17 @@ from alloyloop.web.routing import Reading, Writing, new_router
 
 router = new_router()
 
-VIEWS: dict[str, CampaignView] = {
+# The kinds whose pages show more than their spec, scores and picks.
+_VIEWS: dict[str, CampaignView] = {
     "calibration": gun_campaigns.CALIBRATION_VIEW,
     "glass": glass_campaign.VIEW,
     "property": property_campaign.VIEW,
     "recipe": gun_campaigns.RECIPE_VIEW,
 }
+
+
+def view_of(kind: str) -> CampaignView:
+    return _VIEWS.get(kind, CampaignView())
 
 
 @router.get("/campaigns")
@@ -40,7 +45,7 @@ def campaign_list(request: Request, db: Reading) -> Response:
 @needs("operator")
 def new_campaign_form(request: Request, db: Reading, kind: str) -> Response:
     about = campaigns.kind_named(kind)
-    context = VIEWS[kind].form_context(db, None, request.query_params)
+    context = view_of(kind).form_context(db, None, request.query_params)
     around = {"kind": kind, "about": about, "campaign": None, "spec": None}
     return page(request, "campaigns/form.html", **{**around, **context})
 
@@ -68,8 +73,9 @@ def campaign_page(request: Request, db: Reading, campaign_id: int) -> Response:
         "sample_count": sample_count,
         "changes": history.of(db, [campaign]),
     }
-    context = VIEWS[campaign.kind].page_context(db, campaign, spec)
-    return page(request, f"kinds/{campaign.kind}/page.html", **{**around, **context})
+    context = view_of(campaign.kind).page_context(db, campaign, spec)
+    own_or_plain = [f"kinds/{campaign.kind}/page.html", "campaigns/campaign.html"]
+    return page(request, own_or_plain, **{**around, **context})
 
 
 @router.get("/campaigns/{campaign_id:int}/edit")
@@ -77,7 +83,7 @@ def campaign_page(request: Request, db: Reading, campaign_id: int) -> Response:
 def edit_campaign_form(request: Request, db: Reading, campaign_id: int) -> Response:
     campaign = get(db, Campaign, campaign_id)
     spec, kind = campaigns.spec_of(campaign), campaign.kind
-    context = VIEWS[kind].form_context(db, spec, request.query_params)
+    context = view_of(kind).form_context(db, spec, request.query_params)
     around = {"kind": kind, "about": campaigns.KINDS[kind], "campaign": campaign, "spec": spec}
     return page(request, "campaigns/form.html", **{**around, **context})
 
@@ -117,4 +123,4 @@ def release_pick(db: Writing, pick_id: int) -> Response:
 def _spec(form: SentForm) -> Spec:
     name = str(form.data.get("kind"))
     kind = campaigns.kind_named(name)
-    return validate(kind.spec, VIEWS[name].from_form(form.data))
+    return validate(kind.spec, view_of(name).from_form(form.data))

@@ -73,7 +73,6 @@ class Trace(TypedDict, total=False):
     meta: str  # or their common address, with `{}` where each point's number goes
     marker: Marker
     line: Line
-    error_x: ErrorBars
     error_y: ErrorBars
     fill: str
     fillcolor: str
@@ -99,7 +98,6 @@ class Axis(TypedDict, total=False):
     rangemode: str
     autorange: str
     dtick: float | str
-    tickformat: str
     exponentformat: str
     minorloglabels: str
     showgrid: bool

@@ -31,7 +31,8 @@ def compile_templates() -> None:
         templates.get_template(name)
 
 
-def page(request: Request, template: str, **context: object) -> HTMLResponse:
+def page(request: Request, template: str | list[str], **context: object) -> HTMLResponse:
+    """Of a list of templates, the first that exists is used."""
     caller = getattr(request.state, "caller", None)
     around = {
         "request": request,
@@ -40,7 +41,8 @@ def page(request: Request, template: str, **context: object) -> HTMLResponse:
         "defined": Definitions(request),
         "practice": request.app.state.practice,
     }
-    return HTMLResponse(templates.get_template(template).render(around | context))
+    found = templates.select_template([template] if isinstance(template, str) else template)
+    return HTMLResponse(found.render(around | context))
 
 
 def redirect(request: Request, path: str) -> Response:

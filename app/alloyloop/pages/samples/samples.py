@@ -12,7 +12,7 @@ from alloyloop.lab.tables.campaigns import Campaign, Recommendation
 from alloyloop.lab.tables.samples import Sample
 from alloyloop.learning.campaigns import spec_of
 from alloyloop.pages import recordings
-from alloyloop.pages.campaigns import VIEWS
+from alloyloop.pages.campaigns import view_of
 from alloyloop.pages.diffraction import diffraction
 from alloyloop.pages.samples import timeline
 from alloyloop.pages.samples.steps import planned_treatments
@@ -77,7 +77,7 @@ def sample_page(request: Request, db: Reading, sample_id: int) -> Response:
         planned=planned_treatments(db, pick)[sample.step :] if pick and not history.pieces else [],
         campaign=campaign,
         picks=picks,
-        made=lambda picker: VIEWS[picker.kind].made(db, spec_of(picker), sample.id),
+        made=lambda picker: view_of(picker.kind).made(db, spec_of(picker), sample.id),
         spot_count=spot_count,
         awaited=[] if spot_count else _awaited(sample, picks[0][1] if picks else campaign),
         pattern=diffraction.latest_pattern(db, sample),

@@ -1,4 +1,4 @@
-"""python -m benchmarks.deposition [speed] [loop] [reactive] [figures]"""
+"""python -m benchmarks.deposition [speed] [loop] [reactive] [slips] [figures]"""
 
 import sys
 from pathlib import Path
@@ -10,7 +10,7 @@ from alloyloop.science.composition import normalised
 from alloyloop.science.deposition import model
 from alloyloop.science.deposition.chamber import Gun, Run
 from alloyloop.science.deposition.insight.held_out import held_out
-from benchmarks.deposition import figures, loop, reactive, speed
+from benchmarks.deposition import figures, loop, reactive, slips, speed
 from benchmarks.deposition.log import read_log
 from tests.needs import SHARED
 
@@ -26,6 +26,8 @@ def main(parts: list[str]) -> None:
         loop.report(guns)
     if "reactive" in parts:
         reactive.report(SHARED / "data" / "reactive")
+    if "slips" in parts:
+        slips.report(guns, runs[6:])
     if "figures" in parts:
         OUT.mkdir(exist_ok=True)
         figures.redraw(LOG, OUT)
@@ -50,4 +52,4 @@ def coverage(guns: list[Gun], runs: list[Run], count: int) -> float:
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(sys.argv[1:] or ["speed", "loop", "reactive", "figures"])
+        main(sys.argv[1:] or ["speed", "loop", "reactive", "slips", "figures"])

@@ -8,7 +8,7 @@ import pytest
 
 from alloyloop.science.composition import normalised, worst_difference
 from alloyloop.science.deposition import practice, rates
-from alloyloop.science.deposition.chamber import Target
+from alloyloop.science.deposition.chamber import Setting, Target
 from alloyloop.science.deposition.dials import Dials
 from alloyloop.science.deposition.model import predict
 from benchmarks.deposition.reactive import held_out
@@ -234,3 +234,25 @@ def test_a_power_mistyped_tenfold_is_wild_though_no_run_is_near_it(count, true_w
     run = run_of(GUNS, dialled(true_w, 60, 50, 90), 99)
     fitted = rates.fit(GUNS, [*RUNS[:count], replace(run, settings=dialled(typed_w, 60, 50, 90))])
     assert [(wild.sample_id, wild.gun) for wild in fitted.wild_runs] == [(99, "G1")]
+
+
+@pytest.mark.parametrize("count", [2, 5])
+@pytest.mark.parametrize(("true_w", "typed_w"), [(19, 190), (120, 12)])
+def test_among_a_few_runs_a_tenfold_power_is_named_and_changes_nothing(count, true_w, typed_w):
+    usual_w = 30 if true_w < typed_w else 90
+    runs = [run_of(GUNS, dialled(usual_w + i, 60 + 9 * i, 50, 90 - 7 * i), i) for i in range(count)]
+    run = run_of(GUNS, dialled(true_w, 60, 50, 90), 99)
+    slip = replace(run, settings=dialled(typed_w, 60, 50, 90))
+    fitted = rates.fit(GUNS, [*runs, slip])
+    [wild] = fitted.wild_runs
+    assert (wild.sample_id, wild.gun) == (99, "G1") and f"what {true_w} W" in wild.reason
+    assert predicted(fitted, USUAL) == predicted(rates.fit(GUNS, runs), USUAL)
+    assert rates.fit(GUNS, [*runs, run]).wild_runs == []
+    assert rates.fit(GUNS, [*runs, replace(slip, confirmed=True)]).wild_runs == []
+
+
+def test_a_tenfold_power_shows_in_the_thickness_of_a_one_gun_run():
+    runs = [run for run in pressure_grid(0, "exponential") if run.pressure_mtorr == 3]
+    slip = replace(runs[0], settings={"G1": Setting(100)}, sample_id=99)
+    [wild] = rates.fit(ZIRCONIUM, [*runs[:2], slip]).wild_runs
+    assert "what 10 W" in wild.reason

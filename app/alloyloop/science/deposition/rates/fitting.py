@@ -15,6 +15,7 @@ from alloyloop.science.deposition.rates.fitted import RateModel, RateParameters
 from alloyloop.science.deposition.rates.history import history_terms
 from alloyloop.science.deposition.rates.inference import Posterior, infer
 from alloyloop.science.deposition.rates.observations import Observations
+from alloyloop.science.deposition.rates.slips import likeliest_slip
 from alloyloop.science.deposition.reactive.fitting import fit_gases
 from alloyloop.science.deposition.reactive.gas_model import GasModel, GasState
 
@@ -22,6 +23,7 @@ from alloyloop.science.deposition.reactive.gas_model import GasModel, GasState
 # Thicknesses calibrate it; without any, the lab's own tooling factors have to be trusted.
 TOOLING_SD, TOOLING_CORRELATION = 0.7, 0.96
 TRUSTED_TOOLING_SD, TRUSTED_TOOLING_CORRELATION = 0.15, 0.3
+MAX_SLIPS = 3  # each costs another fit. In a log long enough for more, they show as wild runs.
 
 
 def fit(guns: Sequence[Gun], runs: Sequence[Run], breaks: Sequence[datetime] = ()) -> RateModel:
@@ -32,15 +34,24 @@ def fit(guns: Sequence[Gun], runs: Sequence[Run], breaks: Sequence[datetime] = (
 
     `physics` is the log of power times sputter yield. The weights have Gaussian priors (`basis` and
     `history`), and `inference` finds their posterior. The mode of each reactive run is inferred
-    first, and enters the basis as if it had been logged.
+    first, and enters the basis as if it had been logged. A run with a mistyped power is
+    taken out, and the rest are fitted again.
     """
-    design = Design.of(guns, runs, breaks)
-    posterior = design.solve()
+    slips: list[WildRun] = []
+    while True:
+        design = Design.of(guns, runs, breaks)
+        posterior = design.solve()
+        slip = likeliest_slip(guns, design.runs, design.power_w, posterior)
+        if not slip or len(slips) == MAX_SLIPS:
+            break
+        runs = [run for run in runs if run is not slip[0]]
+        slips.append(slip[1])
     today = _today(design.now, design.history)
     own = slice(today.shape[1])  # the tooling factors come after the guns' weights
     shape = len(guns), len(today) // len(guns)
     prior_mean = np.concatenate([[term.mean] * term.columns.shape[1] for term in design.now[0]])
     wild = np.flatnonzero((posterior.outlying > 1).any(axis=1)).tolist()
+    explained = slips + [_explained(guns, design.runs[row], posterior, row) for row in wild]
     parameters = RateParameters(
         design.basis,
         design.gas,
@@ -50,9 +61,8 @@ def fit(guns: Sequence[Gun], runs: Sequence[Run], breaks: Sequence[datetime] = (
         posterior.learned_sd["residual"],
         any(run.growth_nm_per_min or run.quartz_nm_per_min for run in design.runs),
         len(design.runs),
-        np.array([design.runs[row].sample_id for row in wild], int),
+        np.array([run.sample_id for run in explained], int),
     )
-    explained = [_explained(guns, design.runs[row], posterior, row) for row in wild]
     return RateModel(guns, parameters, explained)
 
 
@@ -61,6 +71,7 @@ class Design:
     """The runs that say something about rates, laid out for inference."""
 
     runs: list[Run]
+    power_w: np.ndarray  # (runs, guns)
     observations: Observations
     basis: Basis
     now: list[list[Term]]
@@ -87,7 +98,7 @@ class Design:
         expected = nominal + sum(term.mean * term.columns.sum(axis=2).T for term in terms)
         now = [[t._replace(columns=t.columns[g]) for t in terms] for g in range(len(guns))]
         history = history_terms(guns, runs, breaks)
-        return cls(runs, observations, basis, now, history, expected, gas, state)
+        return cls(runs, past.power_w, observations, basis, now, history, expected, gas, state)
 
     def solve(self, hidden: np.ndarray | None = None) -> Posterior:
         """Runs that the mask `hidden` picks are predicted, but not learned from."""

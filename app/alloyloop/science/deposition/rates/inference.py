@@ -49,6 +49,8 @@ class Posterior:
     On a run, the model's log rate is the expected one plus `fitted` (runs, guns), and the true one
     differs from that by `run_effects` (runs, guns). `outlying` is their size over the limit for a
     wild run. `learned_sd` holds the learned terms' prior standard deviations by name.
+    `first_errors` is (2, runs, guns): each log rate's leave-one-out error and its variance in the
+    first round, before any spread has grown to make room for a slip.
     """
 
     mean: np.ndarray
@@ -59,6 +61,7 @@ class Posterior:
     run_effects: np.ndarray
     outlying: np.ndarray
     learned_sd: dict[str, float]
+    first_errors: np.ndarray
 
 
 def infer(
@@ -98,7 +101,7 @@ def infer(
     learned_sd = {name: INITIAL_SD_FACTOR * median for name, median in medians.items()}
     scale = np.full((count, guns), 0.15)  # from above, so that no run starts out as an outlier
     variance, departure = scale**2, np.zeros((count, guns))
-    for _ in range(ROUNDS):
+    for done in range(ROUNDS):
         precision, information = _sites(observations, expected, departure, variance)
         prior_sd = learned_sd.copy()
         for name, columns in learned.items():
@@ -112,6 +115,8 @@ def infer(
             variance
             * np.einsum("rgg->rg", precision - precision @ fitted_covariance @ precision)[:, :guns]
         )
+        if not done:
+            first_errors = np.array([effects, variance]) / dof.clip(1e-6)
         departure = (fitted[:, :guns] + effects).clip(-20, 20)
         weights = t_weights((effects**2 + variance * (1 - dof)) / scale**2)
         scatter = _scatter(weights * effects**2, dof, reactive)
@@ -130,7 +135,15 @@ def infer(
     mean, covariance, fitted, fitted_covariance = _update(blocks, prior, precision, information)
     fitted, fitted_covariance = fitted[:, :guns], fitted_covariance[:, :guns, :guns]
     return Posterior(
-        mean, covariance, scatter, fitted, fitted_covariance, effects, outlying, learned_sd
+        mean,
+        covariance,
+        scatter,
+        fitted,
+        fitted_covariance,
+        effects,
+        outlying,
+        learned_sd,
+        first_errors,
     )
 
 

@@ -9,7 +9,7 @@ from datetime import datetime
 import numpy as np
 import psutil
 
-from benchmarks.whole import days_work, history_work, labs
+from benchmarks.whole import days_work, history_work, labs, rare_work
 from benchmarks.whole.stopwatch import Stopwatch
 from tests import touring
 from tests.running import COMMAND, stop
@@ -122,13 +122,14 @@ if __name__ == "__main__":
     for size in map(int, sys.argv[1:] or [1000, 100_000]):
         with labs.running(size) as lab:
             stopwatch, random = Stopwatch(lab), np.random.default_rng(size)
-            for part in [*days_work.PARTS, *history_work.PARTS]:
+            for part in [*days_work.PARTS, *history_work.PARTS, *rare_work.PARTS]:
                 part(stopwatch, random)
                 stopwatch.until_idle()
             reads(stopwatch)
             worker(stopwatch)
             commands(stopwatch, random)
-            lines = [f"{size:,} simulated samples:", *stopwatch.report()]
-            lines.append(f"Idle: {idle_share(stopwatch):.1%} of a core")
+            idle = f"Idle: {idle_share(stopwatch):.1%} of a core"
+            rare_work.handbook(stopwatch)
+            lines = [f"{size:,} simulated samples:", *stopwatch.report(), idle]
         print(*lines, sep="\n")
         (labs.OUT / f"whole-{size}.txt").write_text("\n".join(lines), encoding="utf-8")

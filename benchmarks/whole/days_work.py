@@ -45,6 +45,7 @@ def record(watch: Stopwatch, rng: np.random.Generator) -> None:
     watch.form(f"{here}/mark", {"version": 3, "failed": True})
     value = {"kind": "property", "name": "stress", "value": 1, "earlier_values": "keep"}
     measurement = f"/measurements/{watch.both(f'{here}/measurements', value)['id']}"
+    watch.send("GET", f"{measurement}/edit")
     watch.form(f"{measurement}?version=1", value)
     watch.rest(f"{measurement}?version=1", value, "PUT")
     watch.both(f"{measurement}/archive")
@@ -108,6 +109,7 @@ def diffraction(watch: Stopwatch, rng: np.random.Generator) -> None:
     watch.form(f"{fitted}/label", as_it_is() | override)
     watch.rest(f"{fitted}/label", as_it_is() | override)
     watch.rest(f"{fitted}/pattern", method="GET")
+    watch.send("GET", f"{fitted}/pattern")
     instrument = {"name": "Beamline", "axis": "q"}
     watch.form("/diffraction/instruments", instrument)
     watch.form("/diffraction/instruments/forget?name=Beamline")
@@ -181,6 +183,9 @@ def access(watch: Stopwatch, rng: np.random.Generator) -> None:
     watch.form("/sign-in", {"name": "Two", "password": PASSWORD})
     token = watch.server.http.headers.pop("Authorization")
     watch.form("/account/password", {"password": PASSWORD, "new_password": PASSWORD})
+    watch.form("/sign-in", {"name": "Two", "password": PASSWORD})
+    watch.form(re.findall(r"/account/sessions/\d+/revoke", watch.server.html("/account"))[-1])
+    watch.form("/sign-in", {"name": "Two", "password": PASSWORD})
     watch.form("/sign-out")
     watch.server.http.headers["Authorization"] = token
 

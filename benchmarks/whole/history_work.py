@@ -66,7 +66,9 @@ def recordings(watch: Stopwatch, rng: np.random.Generator) -> None:
     here = f"/recordings/{watch.rest('/recordings', files=an_hour(15), note='(an hour)')['id']}"
     watch.send("GET", here)
     watch.send("GET", f"{here}/columns?chamber_id=1")
+    watch.form(f"{here}/columns?chamber_id=1", columns)
     watch.rest(f"{here}/run")
+    watch.form(f"/recordings/{watch.server.post('/recordings', files=an_hour(16))['id']}")
     watch.both(f"{here}/archive")
 
 
@@ -75,6 +77,10 @@ def refits(watch: Stopwatch, rng: np.random.Generator) -> None:
     watch.until_idle()
     watch.send("GET", f"/diffraction/refits/{job['id']}")
     watch.rest(f"/diffraction/refits/{job['id']}/save")
+    watch.until_idle()
+    here = watch.form("/diffraction/refits").headers["hx-redirect"]
+    watch.until_idle()
+    watch.form(f"{here}/save")
 
 
 PARTS = [definitions, steps, recordings, refits]

@@ -32,7 +32,8 @@ class Stopwatch:
 
     def send(self, method: str, path: str, note: str = "", **options: Any) -> httpx.Response:
         asked = f"{method} {path.partition('?')[0]}"
-        route = next(name for name, pattern in self._patterns.items() if pattern.fullmatch(asked))
+        matching = (name for name, pattern in self._patterns.items() if pattern.fullmatch(asked))
+        route = asked if asked in self._patterns else next(matching)
         self._reached.add(route)
         with self.timing(f"{re.sub('{.*?}', '{id}', route)} {note}".strip()):
             reply = self.server.http.request(method, path, **options)

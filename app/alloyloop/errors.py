@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -50,6 +51,7 @@ class SlowDown(Refusal):
     """Too many wrong passwords."""
 
 
+@lru_cache(maxsize=256)  # each entry of a batch asks for the same few
 def within(path: str) -> AbstractContextManager[None]:
     """Say that any refusal raised in this block is about a part of the request."""
     return renaming_fields(lambda field: f"{path}.{field}".strip("."))

@@ -71,7 +71,7 @@ class Preview(Out):
     ready: bool = Field(description="False while there is an error or an open question.")
     format: str
     columns: list[preview.ColumnSeen]
-    samples: SkipValidation[SerializeAsAny[list[preview.SampleSeen]]]
+    samples: SerializeAsAny[SkipValidation[list[preview.SampleSeen]]]
     problems: list[Problem]
     counts: ImportCounts | None
     new_chambers: list[ChamberIn]

@@ -20,7 +20,7 @@ from alloyloop.formats.numbers import decimal_mark, number
 from alloyloop.lab import time_zone
 from alloyloop.lab.tables.base import LARGEST_ID, now
 from alloyloop.science.composition import Composition, parse_formula
-from alloyloop.science.elements import symbol
+from alloyloop.science.elements import ATOMIC_MASS, symbol
 
 
 class Entry(BaseModel):
@@ -77,10 +77,11 @@ def _symbols(given: object) -> list[str]:
 
 
 def _by_element(amounts: dict[str, float]) -> Composition:
-    proper = {symbol(element): amount for element, amount in amounts.items()}
+    is_spelt = amounts.keys() <= ATOMIC_MASS.keys()
+    proper = amounts if is_spelt else {symbol(element): x for element, x in amounts.items()}
     if len(proper) < len(amounts):
         raise BadInput("An element is given twice.")
-    if max(proper.values(), default=0) <= 1e-9:
+    if not proper or max(proper.values()) <= 1e-9:
         raise BadInput("A composition needs at least one element above zero.")
     return proper
 

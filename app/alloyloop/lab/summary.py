@@ -2,43 +2,46 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 
-from sqlalchemy import ColumnElement, delete, insert, select, update
+from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
 from alloyloop.lab.measurements.kind import Summary
 from alloyloop.lab.samples import states
 from alloyloop.lab.samples.lineage import Context, Lineage
 from alloyloop.lab.storage import revisions
+from alloyloop.lab.storage.bulk import Columns, as_rows, columns_of, insert_columns
 from alloyloop.lab.storage.database import chunks
-from alloyloop.lab.tables.base import Json
 from alloyloop.lab.tables.samples import SPOTS_KEY, EarlierState, Sample, SetAside
 
 COLUMNS = [one.name for one in fields(Summary)]
 
 
-def keys_of(lineage: Lineage, summaries: Iterable[Summary]) -> set[str]:
-    """The keys of the data that a sample with these states is part of."""
-    sample, layers = lineage.sample, lineage.root.layers
-    keys = {revisions.chamber_key(layer.chamber_id) for layer in layers if layer.chamber_id}
-    if sample.campaign_id:
-        keys.add(revisions.campaign_key(sample.campaign_id))
-    for state in summaries:
-        keys.update(map(revisions.property_key, state.properties))
-        if state.label:
-            keys.add(revisions.glass_key(sample.process))
-    return keys
+def keys_of(lineages: Sequence[Lineage]) -> set[str]:
+    """The keys of the data that these summarised samples are part of."""
+    chamber_ids = {layer.chamber_id for one in lineages for layer in one.root.layers}
+    campaign_ids = {one.sample.campaign_id for one in lineages}
+    properties = {name for one in lineages for state in one.states for name in state.properties}
+    processes = {one.sample.process for one in lineages for state in one.states if state.label}
+    return {
+        *map(revisions.chamber_key, filter(None, chamber_ids)),
+        *map(revisions.campaign_key, filter(None, campaign_ids)),
+        *map(revisions.property_key, properties),
+        *map(revisions.glass_key, processes),
+    }
 
 
-def sample_columns(lineage: Lineage) -> Json:
-    """What a summarised sample's own row holds."""
-    return vars(lineage.states[-1]) | {"entry_flags": lineage.flags or None}
+def sample_columns(lineages: Sequence[Lineage]) -> Columns:
+    """What summarised samples' own rows hold."""
+    flags = [one.flags or None for one in lineages]
+    return columns_of([one.states[-1] for one in lineages]) | {"entry_flags": flags}
 
 
 def store_earlier_states(db: Session, lineages: Iterable[Lineage]) -> None:
-    if rows := [vars(s) | {"sample_id": one.id} for one in lineages for s in one.states[:-1]]:
-        db.connection().execute(insert(EarlierState), rows)
+    earlier = [(one.id, state) for one in lineages for state in one.states[:-1]]
+    columns = columns_of([state for _, state in earlier]) | {"sample_id": [at for at, _ in earlier]}
+    insert_columns(db.connection(), EarlierState, columns, {})
 
 
 def refresh(db: Session, sample_ids: Iterable[int], touch_all: bool = False) -> None:
@@ -69,15 +72,16 @@ def refresh_parents(db: Session, pieces: ColumnElement[bool]) -> None:
 def _refresh_downwards(db: Session, sample_ids: Sequence[int], touch_all: bool) -> None:
     for ids in chunks(sample_ids):
         context, stored = Context(db), _stored(db, ids)
-        changed, reaching_spots = [], []
+        changed, reaching_spots, touching = [], [], list[Lineage]()
         for at, lineage in zip(ids, context.lineages(ids), strict=True):
             new, (old, old_flags) = states.summarise(context, lineage), stored[at]
             if differs := (new != old or lineage.flags != old_flags):
                 changed.append(lineage)
             if differs or touch_all:
-                revisions.touch(db, *keys_of(lineage, [*old, *new]))
+                touching += lineage, replace(lineage, states=old)
             if touch_all or _reaches_spots(old[-1], new[-1]):
                 reaching_spots.append(at)
+        revisions.touch(db, *keys_of(touching))
         if changed:
             _store(db, changed)
         heirs = Sample.cut_from_id.in_(ids) | Sample.wafer_id.in_(reaching_spots)
@@ -99,7 +103,7 @@ def _stored(db: Session, ids: Sequence[int]) -> dict[int, tuple[list[Summary], l
 
 def _store(db: Session, changed: Sequence[Lineage]) -> None:
     ids = [lineage.id for lineage in changed]
-    db.execute(update(Sample), [sample_columns(one) | {"id": one.id} for one in changed])
+    db.execute(update(Sample), as_rows(sample_columns(changed) | {"id": ids}))
     db.connection().execute(delete(EarlierState).where(EarlierState.sample_id.in_(ids)))
     # The models will judge the new values afresh.
     judged = SetAside.sample_id.in_(ids) & (SetAside.model_key != SPOTS_KEY)

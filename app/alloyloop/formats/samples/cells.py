@@ -1,5 +1,6 @@
 """A column's cells as values in the stored unit, with a problem for each that cannot be read."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -37,7 +38,6 @@ _WITH_UNIT = re.compile(r"([-+−]?[\d.,' ]*\d(?:[eE][-+]?\d+)?)\s*([^\d\s.,:]\D
 _PLUS_MINUS = re.compile(r"([^±]*\d)\s*(?:±|\+/?-)\s*(\d[\d.,]*(?:[eE][-+]?\d+)?)(\D*)")
 _CONCISE = re.compile(r"([-+−]?\d+(?:[.,](\d+))?)\((\d+)\)(\D*)")
 _DURATION = re.compile(r"(\d{1,4}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
-_PLAIN_NUMBERS = re.compile(r"[0-9.\n]*")
 _MAX_TEXT_LENGTH, _MAX_VALUE_LENGTH = 25_000, 200
 
 
@@ -116,12 +116,13 @@ class Values:
         is_as_stored = quantity.type == "number" and column.unit in ("", quantity.unit)
         if not is_as_stored or self.sheet.table.decimal_mark != ".":
             return None
-        if not _PLAIN_NUMBERS.fullmatch("\n".join(cells)) or max(map(len, cells), default=0) > 30:
+        if "".join(cells).encode().translate(None, b"0123456789."):
             return None
         try:
-            return [float(cell) if cell else None for cell in cells]
+            numbers: list[Value | None] = [float(cell) if cell else None for cell in cells]
         except ValueError:
             return None
+        return None if math.inf in numbers else numbers
 
     def _reader(self, at: int) -> Callable[[str], Value | None]:
         column = self.sheet.columns[at]

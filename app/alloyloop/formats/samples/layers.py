@@ -1,6 +1,8 @@
 """The layer that each row describes, and a sample's layers from its rows."""
 
 from collections.abc import Sequence
+from functools import cache
+from itertools import repeat
 from typing import cast
 
 from alloyloop.errors import BadInput
@@ -47,36 +49,34 @@ def row_layers(values: Values) -> list[tuple[str, LayerBody]]:
 def _add_guns(values: Values, layers: list[LayerBody]) -> None:
     """The settings of the guns that were on. A run with no power at all has none."""
     sheet = values.sheet
-    guns: list[dict[str, dict[str, Value]]] = [{} for _ in layers]
-    missing = []
+    guns: list[dict[str, GunBody]] = [{} for _ in layers]
+    places = [*sheet.places("power_w"), *sheet.places(*_SETTINGS)]
+    # A log repeats its settings, and the runs share each, so that it is checked only once.
+    setting_of = cache(_setting)
+    for gun in dict.fromkeys(sheet.columns[at].of for at in places):
+        own = [at for at in places if sheet.columns[at].of == gun]
+        roles = repeat(tuple(sheet.columns[at].role for at in own))
+        for on, setting in zip(guns, map(setting_of, roles, *map(values.at, own)), strict=True):
+            if setting:
+                on[gun] = setting
     for at in sheet.places("power_w"):
-        gun = sheet.columns[at].of
-        for i, power in enumerate(values.at(at)):
-            if power is MISSING:
-                missing.append((i, at))
-            elif power:
-                guns[i][gun] = {"power_w": power}
-    for at in sheet.places("current_a"):  # a gun that is set by its current needs no power
-        gun = sheet.columns[at].of
-        powers = [values.at(p) for p in sheet.places("power_w") if sheet.columns[p].of == gun]
-        for i, current in enumerate(values.at(at)):
-            if current and all(power[i] is None for power in powers):
-                guns[i][gun] = {}
-    for i, at in missing:
-        if guns[i]:
-            message = "The power is missing. Give it, or 0 if the gun was off."
-            values.problems.error(message, sheet.rows[i].number, sheet.headings[at])
-    for at in sheet.places(*_SETTINGS):
-        gun, role = sheet.columns[at].of, sheet.columns[at].role
-        for on, value in zip(guns, values.at(at), strict=True):
-            if value is not None and gun in on:
-                on[gun][role] = value
+        for row, on, power in zip(sheet.rows, guns, values.at(at), strict=True):
+            if power is MISSING and on:
+                message = "The power is missing. Give it, or 0 if the gun was off."
+                values.problems.error(message, row.number, sheet.headings[at])
     for layer, on in zip(layers, guns, strict=True):
         if on:
-            layer["guns"] = cast(dict[str, GunBody], on)
+            layer["guns"] = on
     _add_hardware(values, layers)
     if any(sheet.columns[at].of == "" for at in sheet.places("power_w")):
         _name_by_target(values, layers)
+
+
+def _setting(roles: tuple[str, ...], *cells: Value | None) -> GunBody | None:
+    """None if the gun was off. One that is set by its current needs no power."""
+    given = {role: cell for role, cell in zip(roles, cells, strict=True) if cell is not None}
+    dial = given.get("power_w", given.get("current_a"))
+    return cast(GunBody, given) if dial and dial is not MISSING else None
 
 
 def _add_hardware(values: Values, layers: list[LayerBody]) -> None:

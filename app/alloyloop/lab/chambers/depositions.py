@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from pydantic import TypeAdapter
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -20,7 +19,6 @@ from alloyloop.science.deposition.chamber import Range
 from alloyloop.science.deposition.physics import STRAY_ELEMENTS
 
 _TRACE_AT_PERCENT = 1.0
-_as_stored = TypeAdapter(GunSetting).validator.validate_python
 #: A power this many times outside the safe range is taken for a slip, and no model learns from it.
 SLIP_FACTOR = 1.25
 #: Joins a sample to its film layer, if that has gun settings.
@@ -33,33 +31,55 @@ class LitGun(NamedTuple):
     setting: GunSetting
 
 
-def lit_settings(chamber: Chamber, settings: Mapping[str, GunSettingIn]) -> dict[str, GunSetting]:
-    """The settings of the guns that were on, by the chamber's own spelling and in its order."""
-    guns = {gun.name: gun for gun in chamber.guns}
-    given: dict[Gun, GunSettingIn] = {}
-    for name, setting in settings.items():
-        gun = guns.get(name) or next(
-            (guns[n] for n in guns if n.casefold() == name.casefold()), None
-        )
-        if gun is None:
-            known = ", ".join(guns)
-            raise BadInput(f"{chamber.name} has no gun “{name}”. It has {known}.", f"guns.{name}")
-        if gun in given:
-            raise BadInput(f"{gun.name} is given twice.", f"guns.{name}")
-        if setting.target_id and all(target.id != setting.target_id for target in gun.targets):
-            raise BadInput(f"That target was never on {gun.name}.", f"guns.{name}.target_id")
-        if setting.power_w is None and (setting.current_a is None or not gun.target.current_a):
-            dial = "current_a" if gun.target.current_a else "power_w"
-            raise BadInput("This is required.", f"guns.{name}.{dial}")
-        given[gun] = setting
-    lit = {
-        name: _as_stored(vars(one))
-        for name, gun in guns.items()
-        if (one := given.get(gun)) and (one.current_a if one.power_w is None else one.power_w)
-    }
-    if not lit:
-        raise BadInput("At least one gun must be on.", "guns")
-    return lit
+class Guns:
+    """A chamber's guns and targets, read from their rows once for any number of runs."""
+
+    def __init__(self, chamber: Chamber) -> None:
+        self.chamber = chamber
+        self._by_name = {gun.name: gun for gun in chamber.guns}
+        self._unchanged = {g.name: g.targets[0] for g in chamber.guns if len(g.targets) == 1}
+
+    def lit_settings(self, entries: Mapping[str, GunSettingIn]) -> dict[str, GunSetting]:
+        """The settings of the guns that were on, in the chamber's own spelling and order."""
+        given: dict[str, GunSetting] = {}
+        for typed, entry in entries.items():
+            name = typed if typed in self._by_name else self._spelling(typed)
+            if name in given:
+                raise BadInput(f"{name} is given twice.", f"guns.{typed}")
+            setting = given[name] = entry.stored
+            if setting.target_id or setting.power_w is None:
+                _check_fits(self._by_name[name], setting, f"guns.{typed}")
+        lit = {
+            name: one
+            for name in self._by_name
+            if (one := given.get(name)) and (one.current_a if one.power_w is None else one.power_w)
+        }
+        if not lit:
+            raise BadInput("At least one gun must be on.", "guns")
+        return lit
+
+    def lit(
+        self,
+        settings: Mapping[str, GunSetting],
+        deposited_at: datetime | None,
+        entered_at: datetime,
+    ) -> list[LitGun]:
+        return [
+            LitGun(
+                gun,
+                self._unchanged.get(name) or _target(gun, settings[name], deposited_at, entered_at),
+                settings[name],
+            )
+            for name, gun in self._by_name.items()
+            if name in settings
+        ]
+
+    def _spelling(self, typed: str) -> str:
+        for name in self._by_name:
+            if name.casefold() == typed.casefold():
+                return name
+        message = f"{self.chamber.name} has no gun “{typed}”. It has {', '.join(self._by_name)}."
+        raise BadInput(message, f"guns.{typed}")
 
 
 def lit_guns(
@@ -68,11 +88,16 @@ def lit_guns(
     deposited_at: datetime | None,
     entered_at: datetime,
 ) -> list[LitGun]:
-    return [
-        LitGun(gun, _target(gun, setting, deposited_at, entered_at), setting)
-        for gun in chamber.guns
-        if (setting := settings.get(gun.name))
-    ]
+    """For a single run."""
+    return Guns(chamber).lit(settings, deposited_at, entered_at)
+
+
+def _check_fits(gun: Gun, setting: GunSetting, field: str) -> None:
+    if setting.target_id and all(target.id != setting.target_id for target in gun.targets):
+        raise BadInput(f"That target was never on {gun.name}.", f"{field}.target_id")
+    if setting.power_w is None and (setting.current_a is None or not gun.target.current_a):
+        dial = "current_a" if gun.target.current_a else "power_w"
+        raise BadInput("This is required.", f"{field}.{dial}")
 
 
 def setting_flags(lit: Sequence[LitGun], slack: float = 1) -> list[str]:
@@ -113,10 +138,7 @@ def reading_flags(lit: Sequence[LitGun], reading: Composition) -> list[str]:
 def _target(
     gun: Gun, setting: GunSetting, deposited_at: datetime | None, entered_at: datetime
 ) -> Target:
-    targets = gun.targets
-    if len(targets) == 1:
-        return targets[0]
-    named = (target for target in targets if target.id == setting.target_id)
+    named = (target for target in gun.targets if target.id == setting.target_id)
     return next(named, None) or gun.target_for(deposited_at, entered_at)
 
 

@@ -36,11 +36,11 @@ _COUNTS = ((Sample.state == "live") | Sample.import_id.in_(_STANDING)) & func.co
 class Existing:
     """The lab's samples that a table's drafts may be about, by code, name or place on a wafer."""
 
-    def __init__(self, db: Session, drafts: Sequence[Draft]) -> None:
+    def __init__(self, db: Session, names: set[str], codes: set[str]) -> None:
+        """`names` are case-folded."""
         self._db = db
         self._edited = {table: _edits_by_people(db, table) for table in ("samples", "measurements")}
         self._results: dict[int, list[StoredResult]] = defaultdict(list)
-        names = {draft.name.casefold() for draft in drafts}
         renamed = {
             sample_id: name
             for sample_id, earlier in self._edited["samples"].items()
@@ -49,8 +49,8 @@ class Existing:
         }
         every = db.connection().execute(select(Sample.id, Sample.name)).all()
         ids = {sample_id for sample_id, name in every if name.casefold() in names}
-        codes = {draft.code or "" for draft in drafts}
-        ids.update(renamed, filter(None, map(coded_id, names | codes)))
+        codes_as_names = {name for name in names if "-" in name and coded_id(name)}
+        ids.update(renamed, filter(None, map(coded_id, codes_as_names | codes)))
         self._by_id = {
             sample.id: sample
             for some in chunks(sorted(ids))
@@ -61,6 +61,8 @@ class Existing:
             self._by_name[sample.name.casefold()].append(sample)
         imported = (one for one in self._by_id.values() if one.import_id and one.id in renamed)
         self._renamed = {renamed[sample.id]: sample for sample in imported}
+        #: A draft with no code and none of these names is a new sample.
+        self.names = {"", *self._by_name, *self._renamed, *codes_as_names}
         self._taken: Counter[str] = Counter()
 
     def _load(self, condition: ColumnElement[bool]) -> Sequence[Found]:

@@ -1,9 +1,14 @@
 """Each spot's wafer and each piece's parent, which a table may name without giving it a row."""
 
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+
 from alloyloop.formats.samples.bodies import Draft
 from alloyloop.formats.samples.problems import Problems
 from alloyloop.lab.imports.plans import PlannedSample
 from alloyloop.lab.samples.checking import MAX_GENERATIONS
+from alloyloop.lab.storage.database import chunks
 
 
 def with_parents(drafts: list[Draft], problems: Problems) -> list[PlannedSample]:
@@ -38,6 +43,17 @@ def with_parents(drafts: list[Draft], problems: Problems) -> list[PlannedSample]
             _hand_up(child, ancestor.draft, problems)
     _check_spots_share_treatments(children, problems)
     return sorted(planned, key=lambda one: one.generation)
+
+
+def in_batches(
+    samples: Sequence[PlannedSample], size: int
+) -> Iterator[tuple[float, Sequence[PlannedSample]]]:
+    """No sample shares a batch with its parent. Each comes with the share that went before it."""
+    done = 0
+    for _, generation in groupby(samples, key=attrgetter("generation")):
+        for some in chunks(list(generation), size):
+            yield done / len(samples), some
+            done += len(some)
 
 
 def _hand_up(child: PlannedSample, root: Draft, problems: Problems) -> None:

@@ -1,7 +1,7 @@
 """Fitting a log's gun columns to a chamber, and setting a chamber up from its log."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -17,6 +17,7 @@ from alloyloop.formats.samples.units import folded
 from alloyloop.lab.chambers import chambers
 from alloyloop.lab.chambers.entries import MAX_STEPS, ChamberIn, TargetChange
 from alloyloop.lab.fields import Moment
+from alloyloop.lab.samples.step_entries import GunSettingIn
 from alloyloop.lab.tables.base import now
 from alloyloop.lab.tables.chambers import USUAL_CONDITIONS, Chamber, Gun, Target
 from alloyloop.science.composition import Composition, elements_in, parse_formula, worst_difference
@@ -28,6 +29,7 @@ _MAX_TARGET_CHANGES = 500
 _SAME_TARGET_AT_PERCENT = 0.2
 _SAME_DAY = timedelta(hours=12)  # either side of noon
 _MOMENT: TypeAdapter[datetime] = TypeAdapter(Moment)
+_SETTING = TypeAdapter(GunSettingIn)
 _UNSAID = GunHardware()
 _FLOWS = {"ar_flow_sccm", "n2_flow_sccm", "o2_flow_sccm"}
 
@@ -161,25 +163,32 @@ class GunMatcher:
 
     def __init__(self, chamber: Chamber, columns: Sequence[Column]) -> None:
         self._chamber, self._chamber_id, self._columns = chamber, chamber.id, columns
-        self._found: dict[tuple[str, GunHardware, str | None], tuple[str, int | None]] = {}
+        self._found: dict[tuple[str, GunHardware | None, str | None], tuple[str, int | None]] = {}
+        self._entries: dict[tuple[int, int | None], object] = {}
 
-    def placed(self, run: LayerBody) -> LayerBody:
+    def placed(self, run: LayerBody) -> dict[str, object]:
         """The run as an entry of this chamber."""
-        entry, hardware, date = run.copy(), run.get("hardware", {}), run.get("deposited_at")
+        entry, hardware, date = dict(run), run.get("hardware", {}), run.get("deposited_at")
         entry.pop("chamber", None)
         entry.pop("hardware", None)
-        entry["chamber_id"], entry["guns"] = self._chamber_id, {}
+        guns = {}
         for label, setting in run["guns"].items():
-            key = label, hardware.get(label, _UNSAID), date
+            key = label, hardware.get(label), date
             name, target_id = self._found.get(key) or self._found.setdefault(key, self._gun(*key))
-            if name in entry["guns"]:
+            if name in guns:
                 raise BadInput(f"Two columns are for {name}, and both have it on.")
-            entry["guns"][name] = setting | {"target_id": target_id} if target_id else setting
+            shared = id(setting), target_id  # the reader gives like settings as one object
+            if shared not in self._entries:
+                self._entries[shared] = _setting_entry(setting | {"target_id": target_id})
+            guns[name] = self._entries[shared]
+        entry["chamber_id"], entry["guns"] = self._chamber_id, guns
         return entry
 
-    def _gun(self, label: str, said: GunHardware, written: str | None) -> tuple[str, int | None]:
+    def _gun(
+        self, label: str, said: GunHardware | None, written: str | None
+    ) -> tuple[str, int | None]:
         """The gun's name, and its target where the run's date does not tell that."""
-        chamber, date = self._chamber, _date(written)
+        chamber, date, said = self._chamber, _date(written), said or _UNSAID
         wanted, guns = _composition(said.target or label), _candidates(chamber, label)
         mounted = [gun for gun in guns if _holds(gun.target_for(date, now()), wanted)]
         if len(mounted or guns) != 1:
@@ -205,6 +214,14 @@ class GunMatcher:
         ):
             return gun.name, gun.target_for(date, now()).id
         return gun.name, once[-1].id if once and not mounted else None
+
+
+def _setting_entry(given: Mapping[str, object]) -> object:
+    """One that is refused stays as it is, so that the check of its run names the gun."""
+    try:
+        return validate(_SETTING, given)
+    except BadInput:
+        return given
 
 
 def _candidates(chamber: Chamber, label: str) -> list[Gun]:

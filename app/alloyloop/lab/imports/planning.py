@@ -1,7 +1,7 @@
 """What a table would add to the record, and what stands in its way. Stores nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
@@ -16,11 +16,11 @@ from alloyloop.lab.definitions import conditions, properties
 from alloyloop.lab.imports import basis, collector, hardware, mappings, orienting, picks
 from alloyloop.lab.imports.existing import Existing, coded_id
 from alloyloop.lab.imports.extending import Extender
-from alloyloop.lab.imports.families import with_parents
+from alloyloop.lab.imports.families import in_batches, with_parents
 from alloyloop.lab.imports.plans import ImportPlan, PlannedSample, Upload
 from alloyloop.lab.samples import checking, states
 from alloyloop.lab.samples.entries import SampleIn
-from alloyloop.lab.samples.lineage import Context
+from alloyloop.lab.samples.lineage import Context, Lineage
 from alloyloop.lab.samples.step_entries import layers_from_text
 from alloyloop.lab.storage.database import Database
 from alloyloop.lab.tables.definitions import Condition, Property
@@ -32,6 +32,7 @@ from alloyloop.validation import validate
 Report = Callable[[float, str], object]
 
 _FLAGS_LISTED = 20
+_BATCH = 250
 _SAMPLE = TypeAdapter(SampleIn)
 
 
@@ -60,6 +61,7 @@ class _Planner:
         # An export may hold values of a property that has been archived since.
         self.context = Context(db, editing=self.sheet.is_export)
         self.is_numbered = self.sheet.has("treatment_number")
+        self.has_powers = self.sheet.has("power_w")
         self.flagged = 0
         self.matchers: dict[str, hardware.GunMatcher] = {}
         self.default_chamber = planned.options.chamber or ""
@@ -70,21 +72,14 @@ class _Planner:
         if self.sheet.has("recommendation_id") and not self.is_numbered:
             picks.complete(self.context, self.plan.parsed.drafts, self.problems)
         self._find_chambers()
-        existing = Existing(self.db, [one.draft for one in samples if not one.is_spot])
-        self._find_samples(existing)
+        existing = self._find_samples()
         if self.problems.blocking:
             return
         found = sorted({one.found.id for one in samples if one.found})
         existing.load_results(self.context.lineages(found))
-        for at, one in enumerate(samples):
-            if at % 1000 == 0:
-                report(0.2 + 0.4 * at / len(samples), f"Checking {len(samples):,} samples")
-            try:
-                if not one.parent or one.parent.lineage:  # or else its parent's error is enough
-                    self._check(one, existing)
-            except Refusal as refusal:
-                one.lineage = None
-                self._report(refusal, one.draft.row)
+        for done, some in in_batches(samples, _BATCH):
+            report(0.2 + 0.4 * done, f"Checking {len(samples):,} samples")
+            self._check(some, existing)
         if self.flagged > _FLAGS_LISTED:
             self.problems.note(f"{self.flagged:,} samples will be flagged. The first are listed.")
 
@@ -136,22 +131,25 @@ class _Planner:
             rehearsal.expunge_all()
         self.matchers = {name: hardware.GunMatcher(one, columns) for name, one in by_name.items()}
 
-    def _find_samples(self, existing: Existing) -> None:
-        named = [one for one in self.plan.samples if not one.is_spot]
-        namesakes = Counter(one.draft.name.casefold() for one in named)
+    def _find_samples(self) -> Existing:
+        names = {one: one.draft.name.casefold() for one in self.plan.samples if not one.is_spot}
+        self.plan.names = set(names.values())
+        existing = Existing(self.db, self.plan.names, {one.draft.code or "" for one in names})
+        named = [one for one, name in names.items() if one.draft.code or name in existing.names]
+        namesakes = Counter(names[one] for one in named)
         for one in sorted(named, key=lambda one: one.draft.code or ""):
             draft = one.draft
             try:
                 if (pick_id := draft.body.get("recommendation_id")) and not draft.code:
                     one.found = existing.following(pick_id, draft)
                 else:
-                    count = namesakes[draft.name.casefold()] if draft.name else 1
+                    count = namesakes[names[one]] if draft.name else 1
                     one.found = existing.sample(draft.name or None, draft.code, count)
             except Refusal as refusal:
                 self._report(refusal, draft.row)
         on_wafer = defaultdict(list)
         for spot in self.plan.samples:
-            if spot.is_spot and spot.parent:
+            if spot.parent and spot.is_spot:
                 on_wafer[spot.parent].append(spot)
         for wafer, spots in on_wafer.items():
             if len(spots) > MAX_SPOTS:
@@ -164,45 +162,71 @@ class _Planner:
                 found = existing.spots(wafer.found.id, drafts)
                 for spot, there in zip(spots, found, strict=True):
                     spot.found = there
+        return existing
 
-    def _check(self, one: PlannedSample, existing: Existing) -> None:
-        draft, parent = one.draft, one.parent.lineage if one.parent else None
-        stored = self.context.lineage(one.found.id) if one.found else None
-        archived = next(
-            (x.found for x in (one, one.parent) if x and x.found and x.found.state != "live"), None
-        )
-        if archived and one.found:
-            one.lineage = stored
-            self.plan.differences_left += 1
-            self.problems.note(f"{archived.name} is archived, and stays so.", draft.row)
-            return
-        if archived:
-            raise BadInput(f"{archived.name} is archived. Restore it first.")
-        entry = validate(_SAMPLE, self._body(one))
-        given = dict(zip(sorted(draft.treatments or ()), entry.treatments, strict=True))
-        if stored:
-            if parent and stored.parent is not parent:
-                raise BadInput(
-                    f"{entry.name} is already there, and is not from {parent.sample.name}."
-                )
-            one.lineage = stored
-            extender = Extender(self.plan, one, self.context, existing)
-            extender.compare_fields(entry)
-            one.steps = extender.compare_treatments(given, self.is_numbered)
-            self._place_in_history(one, entry, stored.first_step)
-            extender.compare_measurements(entry, is_of_run=self.sheet.has("power_w"))
-            if not (one.extension and (one.extension.measurements or one.extension.treatments)):
-                return
-            states.summarise(self.context, stored)
-        else:
-            if given or parent or self.is_numbered:
-                self._count_steps(one, entry, list(given))
-            one.lineage = checking.check(self.context, entry, parent, one.is_spot)
-        if one.lineage.flags:
-            self.flagged += 1
-            if self.flagged <= _FLAGS_LISTED:
-                reasons = " ".join(one.lineage.flags)
-                self.problems.note(f"{entry.name} will be flagged. {reasons}", draft.row)
+    def _check(self, some: Sequence[PlannedSample], existing: Existing) -> None:
+        """Each stage takes the whole batch, which keeps its code in the processor's caches."""
+        entries = {}
+        for one in some:
+            try:
+                if not (one.found or one.parent) or self._is_open(one):
+                    entries[one] = validate(_SAMPLE, self._body(one))
+            except Refusal as refusal:
+                self._report(refusal, one.draft.row)
+        for one, entry in entries.items():
+            try:
+                if one.found:
+                    self._extend(one, entry, self.context.lineage(one.found.id), existing)
+                else:
+                    self._add(one, entry)
+            except Refusal as refusal:
+                one.lineage = None
+                self._report(refusal, one.draft.row)
+        for one in entries:
+            more = one.extension
+            if one.lineage and (more is None or more.measurements or more.treatments):
+                states.summarise(self.context, one.lineage)
+                if one.lineage.flags:
+                    self._note_flags(one.lineage, one.draft.row)
+
+    def _is_open(self, one: PlannedSample) -> bool:
+        """False if it or its parent is archived, or if its parent has an error of its own."""
+        if one.parent and not one.parent.lineage:
+            return False
+        for found in one.found, one.parent and one.parent.found:
+            if found and found.state != "live":
+                if not one.found:
+                    raise BadInput(f"{found.name} is archived. Restore it first.")
+                one.lineage = self.context.lineage(one.found.id)
+                self.plan.differences_left += 1
+                self.problems.note(f"{found.name} is archived, and stays so.", one.draft.row)
+                return False
+        return True
+
+    def _add(self, one: PlannedSample, entry: SampleIn) -> None:
+        parent = one.parent.lineage if one.parent else None
+        if one.draft.treatments or parent or self.is_numbered:
+            self._count_steps(one, entry, sorted(one.draft.treatments or ()))
+        one.lineage = checking.check(self.context, entry, parent, one.is_spot)
+
+    def _extend(
+        self, one: PlannedSample, entry: SampleIn, stored: Lineage, existing: Existing
+    ) -> None:
+        if (parent := one.parent and one.parent.lineage) and stored.parent is not parent:
+            raise BadInput(f"{entry.name} is already there, and is not from {parent.sample.name}.")
+        one.lineage = stored
+        extender = Extender(self.plan, one, self.context, existing)
+        extender.compare_fields(entry)
+        given = dict(zip(sorted(one.draft.treatments or ()), entry.treatments, strict=True))
+        one.steps = extender.compare_treatments(given, self.is_numbered)
+        self._place_in_history(one, entry, stored.first_step)
+        extender.compare_measurements(entry, is_of_run=self.has_powers)
+
+    def _note_flags(self, lineage: Lineage, row: int) -> None:
+        self.flagged += 1
+        if self.flagged <= _FLAGS_LISTED:
+            reasons = " ".join(lineage.flags)
+            self.problems.note(f"{lineage.sample.name} will be flagged. {reasons}", row)
 
     def _body(self, one: PlannedSample) -> dict[str, object]:
         """The draft as an entry, with ids in place of names."""
@@ -217,7 +241,7 @@ class _Planner:
                 for x in layers_from_text(draft.stack)
             ]
             run = self._in_chamber(draft.layers[0]) if body.pop("deposition", None) else {}
-            body["layers"] = [x | run if x["role"] == "film" else x for x in layers]
+            body["layers"] = [{**x, **run} if x["role"] == "film" else x for x in layers]
         if draft.treatments:
             body["treatments"] = [draft.treatments[step] for step in sorted(draft.treatments)]
         wafer = one.parent.found if one.parent and one.is_spot else None
@@ -238,7 +262,7 @@ class _Planner:
                 body.setdefault("process", process)
         return body
 
-    def _in_chamber(self, layer: LayerBody) -> LayerBody:
+    def _in_chamber(self, layer: LayerBody) -> Mapping[str, object]:
         if "guns" not in layer:
             return layer
         return self.matchers[layer.get("chamber", self.default_chamber).casefold()].placed(layer)

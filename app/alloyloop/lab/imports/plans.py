@@ -124,6 +124,7 @@ class ImportPlan:
     file_name: str
     earlier_import_id: int | None  # of the same file
     samples: list[PlannedSample] = field(default_factory=list)  # parents come first
+    names: set[str] = field(default_factory=set)  # of those that are no spots, case-folded
     set_ups: list[tuple[hardware.SetUp, Chamber]] = field(default_factory=list)
     definitions: list[PropertyIn | ConditionIn] = field(default_factory=list)
     overlaps: set[int] = field(default_factory=set)

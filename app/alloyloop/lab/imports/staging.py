@@ -3,24 +3,26 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
-from itertools import groupby
 
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
+from alloyloop.lab.imports.families import in_batches
 from alloyloop.lab.imports.planning import Report
 from alloyloop.lab.imports.plans import ImportChanges, ImportPlan, PlannedSample, Upload
 from alloyloop.lab.samples import samples
+from alloyloop.lab.samples.lineage import Context
 from alloyloop.lab.storage import files
-from alloyloop.lab.storage.bulk import insert_rows
-from alloyloop.lab.storage.database import Database, author, chunks
+from alloyloop.lab.storage.database import Database, author
 from alloyloop.lab.tables.base import now
 from alloyloop.lab.tables.chambers import Chamber, Gun, Target
 from alloyloop.lab.tables.imports import Import
 from alloyloop.lab.tables.samples import EarlierState, Measurement, Sample
 from alloyloop.lab.tables.steps import Layer, Treatment
 
+_BATCH = 2000
 _ABANDONED_AFTER = timedelta(hours=1)
 # SQLite has no queue for its lock. Another process tries every 0.1 s, and must find it free.
 _WRITES_FOR_S, _RESTS_FOR_S = 0.8, 0.11
@@ -35,16 +37,15 @@ def staged(
         _discard(db, Import.created_at < now() - _ABANDONED_AFTER)  # what a crash left
         stored = _begin(db, upload, planned)
     try:
-        done, rested_at, total = 0, time.monotonic(), len(planned.samples)
-        for _, generation in groupby(planned.samples, key=lambda one: one.generation):
-            for some in chunks([one for one in generation if one.extension or not one.found]):
-                report(0.6 + 0.35 * done / total, f"Storing {total:,} samples")
-                with database.writing(by) as db:
-                    _write(db, stored, some)
-                done += len(some)
-                if time.monotonic() - rested_at > _WRITES_FOR_S:
-                    time.sleep(_RESTS_FOR_S)
-                    rested_at = time.monotonic()
+        changing = [one for one in planned.samples if not one.found or one.extension]
+        rested_at = time.monotonic()
+        for done, some in in_batches(changing, _BATCH):
+            report(0.6 + 0.35 * done, f"Storing {len(planned.samples):,} samples")
+            with database.writing(by) as db:
+                _write(db, stored, some)
+            if time.monotonic() - rested_at > _WRITES_FOR_S:
+                time.sleep(_RESTS_FOR_S)
+                rested_at = time.monotonic()
         yield stored.id
     finally:
         with database.housekeeping() as db:
@@ -82,8 +83,9 @@ def _renumber(planned: ImportPlan, chamber_ids: dict[int, int], target_ids: dict
     for layer in (layer for lineage in planned.new for layer in lineage.layers):
         if layer.chamber_id in chamber_ids:
             layer.chamber_id = chamber_ids[layer.chamber_id]
-            for setting in layer.guns.values():
-                setting.target_id = setting.target_id and target_ids[setting.target_id]
+            for name, setting in layer.guns.items():  # runs share their settings
+                if setting.target_id:
+                    layer.guns[name] = replace(setting, target_id=target_ids[setting.target_id])
     for edit in (edit for extension in planned.extensions.values() for edit in extension.edits):
         if edit.is_of_guns and isinstance(edit.after, int):
             ids = {"chamber_id": chamber_ids, "target_id": target_ids}.get(edit.path[-1], {})
@@ -91,22 +93,23 @@ def _renumber(planned: ImportPlan, chamber_ids: dict[int, int], target_ids: dict
 
 
 def _write(db: Session, stored: Import, some: Sequence[PlannedSample]) -> None:
-    new, treated, measured, entered_at = [], [], [], now()
+    new, extended, extensions, entered_at = [], [], [], now()
+    file_id = stored.file_id
     for one in some:
         assert one.lineage
         for measurement in (one.extension or one.lineage).measurements:
-            measurement.file_id = stored.file_id
+            measurement.file_id = file_id
         if one.extension:
-            hidden = {"created_by": author(db), "import_id": stored.id, "state": "staged"}
-            own = hidden | {"sample_id": one.lineage.id}
-            treated += [vars(treatment) | own for treatment in one.extension.treatments]
-            measured += [row.columns() | own for row in one.extension.measurements]
+            extended.append(one.lineage)
+            extensions.append(one.extension)
         else:
             one.lineage.sample.created_at = entered_at
             new.append(one.lineage)
-    samples.store(db, new, stored.id, "staged")
-    insert_rows(db.connection(), Treatment, treated)
-    insert_rows(db.connection(), Measurement, measured)
+    samples.store(Context(db), new, stored.id, "staged")
+    hidden = {"created_by": author(db), "created_at": entered_at}
+    hidden |= {"import_id": stored.id, "state": "staged"}
+    samples.insert_parts(db, Treatment, extended, [one.treatments for one in extensions], hidden)
+    samples.insert_parts(db, Measurement, extended, [x.measurements for x in extensions], hidden)
 
 
 def _discard(db: Session, which: ColumnElement[bool]) -> None:

@@ -90,7 +90,8 @@ def _store(
 
 
 def _show(db: Session, stored: Import, planned: ImportPlan) -> Import:
-    changes, extensions = ImportChanges.model_validate(stored.changes), planned.extensions
+    changes = ImportChanges.model_validate(stored.changes)
+    new, extensions = planned.new, planned.extensions
     for entry in planned.definitions:
         if isinstance(entry, conditions.ConditionIn):
             conditions.define(db, entry)
@@ -105,13 +106,13 @@ def _show(db: Session, stored: Import, planned: ImportPlan) -> Import:
     with undoing.noting_history(db, changes):
         undoing.set_archived(db, changes.replaced, True)
         edits.apply(db, changes.edits)
-    changes.keys = sorted({key for one in planned.new for key in summary.keys_of(one, one.states)})
+    changes.keys = sorted(summary.keys_of(new))
     revisions.touch(db, *changes.keys)
     picks = select(Sample.recommendation_id).filter_by(import_id=stored.id).distinct()
     recommendations.settle(db, db.scalars(picks).all())
     summary.refresh(db, extensions)
     summary.refresh_parents(db, Sample.import_id == stored.id)
-    wafers = {one.parent.id for one in planned.new if one.is_spot and one.parent and one.parent.id}
+    wafers = {one.parent.id for one in new if one.parent and one.is_spot and one.parent.id}
     remodel_around(db, [*wafers, *extensions])
     changes.defined = [entry.name for entry in planned.definitions]
     changes.overlaps = sorted(planned.overlaps) if planned.changes_anything else []

@@ -58,7 +58,7 @@ class CompositionIn(MeasurementEntry):
 
     @model_validator(mode="after")
     def _has_one_reading(self) -> Self:
-        if sum(map(bool, [self.at_percent, self.wt_percent, self.points])) != 1:
+        if (self.at_percent, self.wt_percent, self.points).count(None) != 2:
             raise BadInput("Give one of at_percent, wt_percent and points.", "points")
         if self.points and not self.unit:
             raise BadInput("Say whether the points are in at.% or wt.%.", "unit")
@@ -69,10 +69,10 @@ class CompositionIn(MeasurementEntry):
 
 class CompositionResult(BaseModel):
     at_percent: Composition  # the mean of the points
-    spread: Composition | None  # the standard deviation between them
-    point_count: int
+    spread: Composition | None = None  # the standard deviation between them
+    point_count: int = 1
     total: float  # before normalising, in the unit that was entered
-    left_out_at_percent: float
+    left_out_at_percent: float = 0.0
     outlying_points: list[int] | None = optional(None)  # by index; they are not in the mean
     from_spots: int | None = optional(None)  # how many it is modelled from; 0 for the gun model
     spots_grade: Grade | None = optional("measured")  # the worst of them, or the gun model's
@@ -85,7 +85,9 @@ Reading = Measured[CompositionResult]
 def result_of(entry: CompositionIn) -> CompositionResult:
     points = entry.points or [entry.at_percent or entry.wt_percent or {}]
     by_weight = bool(entry.wt_percent) or entry.unit == "wt_percent"
-    seen = [from_wt_percent(point) if by_weight else normalised(point) for point in points]
+    seen = list(map(from_wt_percent if by_weight else normalised, points))
+    if len(points) == 1 and not entry.left_out:
+        return CompositionResult(at_percent=seen[0], total=sum(points[0].values()))
     films, left_out_share = seen, 0.0
     if left_out := entry.left_out:
         kept = [{e: share for e, share in film.items() if e not in left_out} for film in seen]

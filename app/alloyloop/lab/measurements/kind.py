@@ -92,7 +92,7 @@ class Measured(Generic[R]):
         return columns | {"result": self.result.model_dump()}
 
 
-@dataclass
+@dataclass(slots=True)
 class Summary:
     """One state of a sample: what its measurements come to, and the conditions that led to it."""
 

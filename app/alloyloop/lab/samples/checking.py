@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from alloyloop.errors import BadInput, within
 from alloyloop.lab.campaigns import recommendations
-from alloyloop.lab.chambers import depositions, same_day
+from alloyloop.lab.chambers import same_day
 from alloyloop.lab.measurements import kinds
 from alloyloop.lab.samples import states
 from alloyloop.lab.samples.entries import SampleEdit, SampleIn
@@ -33,7 +33,7 @@ _NEAR_ITS_AIM_AT_PERCENT = 10
 def check(
     context: Context, entry: SampleIn, parent: Lineage | None = None, as_spot: bool | None = None
 ) -> Lineage:
-    """Check an entry and work out its states. Only reads.
+    """Check an entry. Only reads.
 
     `parent` is for a spot or a piece whose parent is not stored yet. `as_spot` says which of the
     two it is, where the entry's position and its parent's spots are not to decide that.
@@ -43,16 +43,20 @@ def check(
         *(entry.failed, entry.excluded, entry.campaign_id, entry.recommendation_id),
         *(entry.x_mm, entry.y_mm, now()),
     )
-    lineage = Lineage(sample, parent=parent or _parent(context, entry.parent_id))
+    if entry.parent_id and not parent:
+        parent = _parent(context, entry.parent_id)
+    lineage = Lineage(sample, [], [], [], parent)
     if lineage.parent:
         spot = _is_spot(context, entry, lineage.parent) if as_spot is None else as_spot
         _descend(lineage, lineage.parent, entry, spot)
     elif entry.cut_at_step is not None:
         raise BadInput("Only a piece has a step at which it was cut.", "cut_at_step")
-    sample.nominal_at_percent = nominal_of(entry)
+    if entry.layers:
+        sample.nominal_at_percent = nominal_of(entry)
     lineage.layers = layers_of(context, entry)
     check_sputtered(lineage.layers, sample.process)
-    _follow_pick(context, sample)
+    if sample.recommendation_id or sample.campaign_id:
+        _follow_pick(context, sample)
     for at, treatment in enumerate(entry.treatments):
         with within(f"treatments.{at}"):
             lineage.treatments.append(next_treatment(context, lineage, treatment))
@@ -60,7 +64,6 @@ def check(
         with within(f"measurements.{at}"):
             step = lineage.step_for(measurement)
             lineage.measurements.append(kinds.evaluated(context, measurement, step))
-    states.summarise(context, lineage)
     return lineage
 
 
@@ -139,13 +142,13 @@ def _agree(aim: Composition, other: Composition, within: float = _SAME_ALLOY_AT_
 
 def _layer(context: Context, entry: DepositionIn) -> LayerRecord:
     guns, deposited_at = {}, entry.deposited_at
-    if entry.chamber_id:
-        chamber = context.chamber(entry.chamber_id)
+    if chamber_id := entry.chamber_id:
+        chamber = (mounted := context.guns(chamber_id)).chamber
         if chamber.state == "archived" and not context.editing:
             raise BadInput(
                 f"{chamber.name} is retired. Bring it back to log a run in it.", "chamber_id"
             )
-        guns = depositions.lit_settings(chamber, entry.guns)
+        guns = mounted.lit_settings(entry.guns)
         if deposited_at:
             by_date = [name for name, setting in guns.items() if not setting.target_id]
             deposited_at = same_day.run_time(chamber, by_date, deposited_at, entry.target_change)
@@ -153,12 +156,10 @@ def _layer(context: Context, entry: DepositionIn) -> LayerRecord:
     for name, value in entry.field_conditions().items():
         if values.setdefault(name, value) != value:
             raise BadInput("This is given twice, with different values.", name)
-    return LayerRecord(0, "film", None, None, entry.chamber_id, deposited_at, guns, values)
+    return LayerRecord(0, "film", None, None, chamber_id, deposited_at, guns, values)
 
 
-def _parent(context: Context, parent_id: int | None) -> Lineage | None:
-    if parent_id is None:
-        return None
+def _parent(context: Context, parent_id: int) -> Lineage:
     if get(context.db, Sample, parent_id, "parent_id").state == "archived":
         raise BadInput("That sample is archived. Restore it first.", "parent_id")
     return context.lineage(parent_id)

@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 
 from alloyloop.errors import BadInput
 from alloyloop.lab import time_zone
+from alloyloop.lab.chambers.depositions import Guns
 from alloyloop.lab.measurements import kinds
 from alloyloop.lab.measurements.kind import Lookups, Measured, MeasurementEntry, Summary
 from alloyloop.lab.storage.database import chunks
@@ -27,7 +28,7 @@ from alloyloop.lab.tables.values import Conditions, GunSetting
 from alloyloop.science.composition import Composition
 
 
-@dataclass
+@dataclass(slots=True)
 class SampleRecord:
     name: str
     process: Process
@@ -114,12 +115,13 @@ class Lineage:
 
     def step_for(self, entry: MeasurementEntry) -> int:
         """The state that a measurement belongs to: the last, unless its date shows otherwise."""
-        treatments, measured_at = self.all_treatments, entry.measured_at
         if entry.step is not None:
             return self.checked_step(entry.step, "step")
-        for one in treatments[self.first_step :]:
-            if measured_at and one.treated_at and time_zone.is_before(measured_at, one.treated_at):
-                return one.step - 1
+        treatments = self.all_treatments
+        if treatments and entry.measured_at:
+            for one in treatments[self.first_step :]:
+                if one.treated_at and time_zone.is_before(entry.measured_at, one.treated_at):
+                    return one.step - 1
         return len(treatments)
 
     def checked_step(self, step: int, field: str) -> int:
@@ -147,17 +149,20 @@ class Context(Lookups):
 
     def __init__(self, db: Session, editing: bool = False) -> None:
         super().__init__(db, editing)
-        self._chambers: dict[int, Chamber] = {}
+        self._guns: dict[int, Guns] = {}
         self._lineages: dict[int, Lineage] = {}
 
     def chamber(self, chamber_id: int) -> Chamber:
-        if chamber_id not in self._chambers:
-            self._chambers[chamber_id] = get(self.db, Chamber, chamber_id, "chamber_id")
-        return self._chambers[chamber_id]
+        return self.guns(chamber_id).chamber
+
+    def guns(self, chamber_id: int) -> Guns:
+        if chamber_id not in self._guns:
+            self._guns[chamber_id] = Guns(get(self.db, Chamber, chamber_id, "chamber_id"))
+        return self._guns[chamber_id]
 
     def adopt(self, chamber: Chamber) -> Chamber:
         """Check runs against a chamber that is not in the record yet."""
-        return self._chambers.setdefault(chamber.id, chamber)
+        return self._guns.setdefault(chamber.id, Guns(chamber)).chamber
 
     def lineage(self, sample_id: int) -> Lineage:
         """Of a sample that exists."""

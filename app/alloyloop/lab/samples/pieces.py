@@ -36,7 +36,7 @@ def cut(db: Session, sample_id: int, entries: Sequence[PieceIn]) -> list[Sample]
                 piece.model_fields_set, **dict(piece), parent_id=parent_id
             )
             checked.append(checking.check(context, entry, as_spot=False))
-    return [get(db, Sample, piece_id) for piece_id in samples.store(db, checked)]
+    return [get(db, Sample, piece_id) for piece_id in samples.store(context, checked)]
 
 
 def _nearest(spots: Sequence[Spot], piece: PieceIn) -> int:

@@ -1,7 +1,8 @@
 """Adding, editing and archiving samples."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
@@ -9,11 +10,12 @@ from sqlalchemy.orm import Session
 from alloyloop.errors import BadInput, within
 from alloyloop.lab import summary
 from alloyloop.lab.campaigns import recommendations
-from alloyloop.lab.samples import checking
+from alloyloop.lab.measurements.kind import Measured
+from alloyloop.lab.samples import checking, states
 from alloyloop.lab.samples.entries import SampleEdit, SampleIn
-from alloyloop.lab.samples.lineage import Context, LayerRecord, Lineage
+from alloyloop.lab.samples.lineage import Context, LayerRecord, Lineage, TreatmentRecord
 from alloyloop.lab.storage import history, revisions
-from alloyloop.lab.storage.bulk import insert_rows
+from alloyloop.lab.storage.bulk import columns_of, insert_columns
 from alloyloop.lab.storage.database import author
 from alloyloop.lab.tables.base import Json, RowState, get
 from alloyloop.lab.tables.bookkeeping import Change
@@ -27,7 +29,8 @@ _OWN_FIELDS = [f for f in SampleEdit.model_fields if f not in ("version", "depos
 
 
 def add(db: Session, entry: SampleIn) -> Sample:
-    [sample_id] = store(db, [checking.check(Context(db), entry)])
+    context = Context(db)
+    [sample_id] = store(context, [checking.check(context, entry)])
     return get(db, Sample, sample_id)
 
 
@@ -36,11 +39,11 @@ def add_many(db: Session, entries: Sequence[SampleIn]) -> list[int]:
     for at, entry in enumerate(entries):
         with within(f"samples.{at}"):
             checked.append(checking.check(context, entry))
-    return store(db, checked)
+    return store(context, checked)
 
 
 def store(
-    db: Session,
+    context: Context,
     checked: Sequence[Lineage],
     import_id: int | None = None,
     state: RowState = "live",
@@ -51,30 +54,48 @@ def store(
     Staged ones touch no keys: whoever shows them does that. A caller that is about to remodel the
     wafer itself can turn `remodel` off.
     """
+    db = context.db
     common = {"created_by": author(db), "import_id": import_id, "state": state}
+    for one in checked:
+        states.summarise(context, one)
+        _link_to_parent(one)
     connection = db.connection()
     # Writes take turns, so the ids above the highest are these. RETURNING goes row by row.
     highest = connection.scalar(select(func.max(Sample.id))) or 0
-    insert_rows(connection, Sample, [_row(one) | common for one in checked])
-    ids = list(connection.scalars(select(Sample.id).where(Sample.id > highest).order_by(Sample.id)))
-    rows: dict[type[Layer | Treatment | Measurement], list[Json]]
-    rows = {Layer: [], Treatment: [], Measurement: []}
+    columns = columns_of([one.sample for one in checked]) | summary.sample_columns(checked)
+    insert_columns(connection, Sample, columns, common)
+    added = select(Sample.id).where(Sample.id > highest).order_by(Sample.id)
+    ids = list(connection.scalars(added).all())
     for at, one in zip(ids, checked, strict=True):
-        one.id, own = at, common | {"sample_id": at, "created_at": one.sample.created_at}
-        rows[Layer] += [vars(layer) | {"sample_id": at} for layer in one.layers]
-        rows[Treatment] += [vars(treatment) | own for treatment in one.treatments]
-        rows[Measurement] += [measured.columns() | own for measured in one.measurements]
-    for table, new in rows.items():
-        insert_rows(connection, table, new)
+        one.id = at
+    insert_parts(db, Layer, checked, [one.layers for one in checked], {})
+    insert_parts(db, Treatment, checked, [one.treatments for one in checked], common)
+    insert_parts(db, Measurement, checked, [one.measurements for one in checked], common)
     summary.store_earlier_states(db, checked)
     if state == "live":
-        revisions.touch(db, *{key for one in checked for key in summary.keys_of(one, one.states)})
+        revisions.touch(db, *summary.keys_of(checked))
         recommendations.settle(db, {one.sample.recommendation_id for one in checked})
         if any(one.sample.cut_from_id and one.measurements for one in checked):
             summary.refresh_parents(db, Sample.id > highest)
         if remodel:
             modelling.remodel_around(db, [one.id for one in checked if one.id and one.is_spot])
     return ids
+
+
+def insert_parts(
+    db: Session,
+    table: type[Layer | Treatment | Measurement],
+    owners: Sequence[Lineage],
+    parts: Sequence[Sequence[LayerRecord | TreatmentRecord | Measured]],
+    shared: Mapping[str, object],
+) -> None:
+    """Insert each owner's parts. They count as entered with their owner, unless `shared` says."""
+    of_each = [owner for owner, own in zip(owners, parts, strict=True) for _ in own]
+    columns = columns_of(list(chain.from_iterable(parts)))
+    columns["sample_id"] = [owner.id for owner in of_each]
+    if table is not Layer and "created_at" not in shared:
+        columns["created_at"] = [owner.sample.created_at for owner in of_each]
+    insert_columns(db.connection(), table, columns, shared)
 
 
 def edit(db: Session, sample_id: int, entry: SampleEdit) -> Sample:
@@ -130,13 +151,12 @@ def changed(db: Session, sample: Sample) -> Sample:
     return sample
 
 
-def _row(lineage: Lineage) -> Json:
+def _link_to_parent(lineage: Lineage) -> None:
     sample = lineage.sample
     if parent := lineage.parent:
         assert parent.id, "store a parent before its spots and pieces"
         sample.root_id = lineage.root.id
         setattr(sample, "wafer_id" if lineage.is_spot else "cut_from_id", parent.id)
-    return vars(sample) | summary.sample_columns(lineage)
 
 
 def _edited_layers(

@@ -33,27 +33,30 @@ def summarise(context: Context, lineage: Lineage) -> list[Summary]:
     """
     if lineage.states:
         return lineage.states
-    at_step = defaultdict(list)
+    at_step: dict[int, list[Measured]] = {}
     for measured in lineage.measurements:
-        at_step[measured.step].append(measured)
+        at_step.setdefault(measured.step, []).append(measured)
         lineage.flags += KINDS[measured.kind].flags(measured)
     film_guns: list[depositions.LitGun] = []
     for layer in lineage.layers:
         lit = _lit(context, lineage, layer)
-        film_guns = lit if layer.role == "film" else film_guns
-        lineage.flags += [] if layer.confirmed else depositions.setting_flags(lit)
+        if layer.role == "film":
+            film_guns = lit
+        if not layer.confirmed:
+            lineage.flags += depositions.setting_flags(lit)
     if lineage.recorded_flags and not all(layer.confirmed for layer in lineage.layers):
         lineage.flags += lineage.recorded_flags
     before, treatments = _state_at_cut(context, lineage), lineage.all_treatments
     for step in range(lineage.first_step, len(treatments) + 1):
-        counted = _without_slips(lineage, at_step[step])
-        counted += _shared_by_pieces(lineage, step, counted)
+        counted = _without_slips(lineage, at_step.get(step, []))
+        if lineage.read_on_pieces:
+            counted += _shared_by_pieces(lineage, step, counted)
         state = _measured(context, step, counted)
         state.conditions = _conditions(lineage.root, treatments[:step], state, before)
-        if state.at_percent:
-            found = _clean(context, lineage, state, counted, film_guns)
+        if state.at_percent and (found := _clean(context, lineage, state, counted, film_guns)):
             lineage.flags += [flag for flag in found if flag not in lineage.flags]
-        _fall_back(lineage, state, before)
+        if not state.film:
+            _fall_back(lineage, state, before)
         lineage.states.append(before := state)
     return lineage.states
 
@@ -70,7 +73,7 @@ def _without_slips(lineage: Lineage, measurements: list[Measured]) -> list[Measu
 
     Of two that contradict each other, the later one stands, since it may be a correction.
     """
-    if not measurements[1:]:
+    if len(measurements) < 2 or len({x.name for x in measurements}) == len(measurements):
         return measurements
     repeats = defaultdict(list)
     for one in measurements:
@@ -98,7 +101,7 @@ def _without_slips(lineage: Lineage, measurements: list[Measured]) -> list[Measu
 
 def _shared_by_pieces(lineage: Lineage, step: int, own: Sequence[Measured]) -> list[Measured]:
     """A state with no reading has those of the pieces cut from it, if the film is even."""
-    if not lineage.read_on_pieces or any(one.kind == "composition" for one in own):
+    if any(one.kind == "composition" for one in own):
         return []
     if any(layer.conditions.get("rotation") is False for layer in lineage.root.layers):
         return []
@@ -109,15 +112,13 @@ def _shared_by_pieces(lineage: Lineage, step: int, own: Sequence[Measured]) -> l
 
 def _measured(context: Context, step: int, measurements: Sequence[Measured]) -> Summary:
     state = Summary(step)
-    by_kind, doubted = defaultdict(list), set()
+    by_kind: dict[str, list[Measured]] = {}
     for one in measurements:
-        by_kind[one.kind].append(one)
-        if not one.confirmed:
-            doubted.add(one.kind)
-    for name, kind in KINDS.items():
-        if name in by_kind:
-            kind.summarise(context, by_kind[name], state)
-            if name not in doubted:
+        by_kind.setdefault(one.kind, []).append(one)
+    for name in KINDS:
+        if own := by_kind.get(name):
+            KINDS[name].summarise(context, own, state)
+            if own[0].confirmed and all(one.confirmed for one in own):
                 state.confirmed = [*(state.confirmed or ()), name]
     return state
 
@@ -126,8 +127,11 @@ def _conditions(
     root: Lineage, treatments: Sequence[TreatmentRecord], state: Summary, before: Summary | None
 ) -> Conditions:
     """The film layer's and the treatments'. The latest holds, but of anneals the hottest does."""
-    found = next((dict(layer.conditions) for layer in root.layers if layer.role == "film"), {})
-    if root.layers[1:]:
+    found: Conditions = {}
+    for layer in root.layers:
+        if layer.role == "film":
+            found |= layer.conditions
+    if len(root.layers) > 1:
         found["stack"] = stack_text(map(_in_stack, root.layers))
         if "substrate" in root.layers[0].conditions:
             found.setdefault("substrate", root.layers[0].conditions["substrate"])
@@ -167,7 +171,8 @@ def _clean(
     assert state.at_percent
     found: list[str] = []
     root, reading = lineage.root, state.at_percent
-    if others := [layer for layer in root.layers if layer.role != "film"]:
+    if len(root.layers) > 1:
+        others = (layer for layer in root.layers if layer.role != "film")
         beside = set().union(*(_elements(context, root, layer) for layer in others))
         meant = _meant(context, lineage)
         state.at_percent = reading = films.without(reading, beside - meant)
@@ -213,8 +218,6 @@ def _against_low_reading(context: Context, lineage: Lineage, state: Summary) -> 
 def _fall_back(lineage: Lineage, state: Summary, before: Summary | None) -> None:
     """With no usable reading of its own, a state has the one before it, or else the nominal."""
     nominal = lineage.sample.nominal_at_percent
-    if state.film:
-        return
     if before and before.at_percent and not (nominal and before.composition_source == "nominal"):
         own_reading = state.at_percent and (state.at_percent, state.composition_source)
         for name in _CARRIED_ON:
@@ -246,5 +249,5 @@ def _elements(context: Context, root: Lineage, layer: LayerRecord) -> set[str]:
 def _lit(context: Context, root: Lineage, layer: LayerRecord) -> list[depositions.LitGun]:
     if not layer.chamber_id:
         return []
-    chamber = context.chamber(layer.chamber_id)
-    return depositions.lit_guns(chamber, layer.guns, layer.deposited_at, root.sample.created_at)
+    guns = context.guns(layer.chamber_id)
+    return guns.lit(layer.guns, layer.deposited_at, root.sample.created_at)

@@ -1,6 +1,7 @@
 """A sample's layers and treatments, as they are entered."""
 
 from datetime import datetime
+from functools import cached_property
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -11,7 +12,7 @@ from alloyloop.lab.chambers.same_day import Side
 from alloyloop.lab.definitions.conditions import ConditionsIn
 from alloyloop.lab.fields import Alloy, Amount, Entry, Id, Line, Moment, Name, Number, Positive
 from alloyloop.lab.tables.steps import LayerRole
-from alloyloop.lab.tables.values import Conditions
+from alloyloop.lab.tables.values import Conditions, GunSetting
 from alloyloop.science.stack import MAX_LAYERS, parse_stack
 
 MAX_TREATMENTS = 200
@@ -31,6 +32,11 @@ class GunSettingIn(Entry):
     voltage_v: Number | None = None
     current_a: Amount | None = None
     target_id: Id | None = Field(None, description="Only where the run's date does not tell.")
+
+    @cached_property
+    def stored(self) -> GunSetting:
+        """An import's runs share one entry for each setting, and so one of these."""
+        return GunSetting(**vars(self))
 
 
 GunSettings = Annotated[dict[Name, GunSettingIn], Field(max_length=50)]

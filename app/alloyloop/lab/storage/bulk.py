@@ -1,59 +1,94 @@
-"""Inserting thousands of rows at once."""
+"""Inserting thousands of rows at once, column by column.
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import repeat
-from operator import is_, itemgetter
+SQLAlchemy prepares values row by row, which takes longer than SQLite does to store them. Here the
+same conversions are made for a whole column, and only once for a column that has one value.
+"""
 
-from sqlalchemy import Column, ColumnDefault, Connection, Table, insert
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from itertools import chain, repeat
+from operator import attrgetter, is_, is_not
+from typing import TYPE_CHECKING
 
-from alloyloop.lab.tables.base import Base
+from sqlalchemy import JSON, Column, ColumnDefault, Connection, Dialect, Table, insert
+
+from alloyloop.lab.storage.database import json_bytes
+from alloyloop.lab.tables.base import Base, TypedJson
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+Columns = dict[str, Sequence[object]]
+
+_MIN_ROWS = 100
+_ROWS_IN_A_STATEMENT = 50  # SQLite then opens the table and its indexes once for all of them
 
 
-def insert_rows(
-    connection: Connection, model: type[Base], rows: Sequence[Mapping[str, object]]
+def columns_of(records: Sequence["DataclassInstance"]) -> Columns:
+    """Each field of these dataclasses, as a list."""
+    names = [field.name for field in fields(records[0])] if records else []
+    return {name: list(map(attrgetter(name), records)) for name in names}
+
+
+def as_rows(columns: Columns) -> list[dict[str, object]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def insert_columns(
+    connection: Connection, model: type[Base], columns: Columns, shared: Mapping[str, object]
 ) -> None:
-    """The rows all have the same keys.
-
-    SQLAlchemy prepares values row by row, which takes longer than SQLite does to store them. Here
-    the same conversions are made column by column, and once for a column that has one value.
-    """
+    """Insert the rows in order. `shared` has the values that are the same in all of them."""
     table, dialect = model.__table__, connection.dialect
     assert isinstance(table, Table)
-    if len(rows) < 100 or dialect.name != "sqlite":
-        if rows:
-            connection.execute(insert(model), rows)
+    count = len(next(iter(columns.values()), ()))
+    if count < _MIN_ROWS or dialect.name != "sqlite":
+        if count:
+            connection.execute(insert(table), [{**row, **shared} for row in as_rows(columns)])
         return
-    # The driver binds None slowly, so a column that is null throughout is left out.
-    given = {name: list(map(itemgetter(name), rows)) for name in rows[0]}
-    filled = [
-        name for name in given if not (_is_optional(table.c[name]) and _all(given[name], None))
-    ]
-    statement = insert(table).compile(connection, column_keys=filled)
-    columns = []
-    for name in statement.positiontup or ():
-        column = table.c[name]
-        if name in given:
-            values = given[name]
-        else:
-            default = column.default
-            assert isinstance(default, ColumnDefault)
-            values = [default.arg(None) if default.is_callable else default.arg] * len(rows)
-        convert = column.type.dialect_impl(dialect).bind_processor(dialect)
-        columns.append(_converted(values, convert) if convert else values)
-    connection.exec_driver_sql(str(statement), list(zip(*columns, strict=True)))
+    varying = {name: x for name, x in columns.items() if not _is_uniform(x)} or columns
+    first = _defaults(table) | {name: x[0] for name, x in columns.items()} | dict(shared)
+    same = {name: value for name, value in first.items() if name not in varying}
+    _execute(
+        connection,
+        table,
+        {name: _converted(table.c[name], [value], dialect)[0] for name, value in same.items()},
+        {name: _converted(table.c[name], values, dialect) for name, values in varying.items()},
+    )
 
 
-def _is_optional(column: Column) -> bool:
-    return bool(column.nullable) and column.default is None and column.server_default is None
+def _converted(column: Column, values: Sequence[object], dialect: Dialect) -> Sequence[object]:
+    if isinstance(column.type, JSON | TypedJson) and all(map(is_not, values, repeat(None))):
+        return list(map(bytes.decode, map(json_bytes, values)))
+    convert = column.type.dialect_impl(dialect).bind_processor(dialect)
+    return list(map(convert, values)) if convert else values
 
 
-def _all(values: list[object], value: object) -> bool:
-    return all(map(is_, values, repeat(value)))
+def _defaults(table: Table) -> dict[str, object]:
+    return {
+        column.name: default.arg(None) if default.is_callable else default.arg
+        for column in table.columns
+        if isinstance(default := column.default, ColumnDefault)
+    }
 
 
-def _converted(values: list[object], convert: Callable[[object], object]) -> list[object]:
+def _is_uniform(values: Sequence[object]) -> bool:
     first = values[0]
-    is_empty_container = first in ({}, []) and values.count(first) == len(values)
-    if is_empty_container or _all(values, first):
-        return [convert(first)] * len(values)
-    return list(map(convert, values))
+    if first in ({}, []):
+        return values.count(first) == len(values)
+    return all(map(is_, values, repeat(first)))
+
+
+def _execute(
+    connection: Connection, table: Table, same: dict[str, object], varying: Columns
+) -> None:
+    quote, width = connection.dialect.identifier_preparer.quote, len(varying)
+    names, marks = ", ".join(map(quote, [*same, *varying])), f"({', '.join('?' * width)})"
+    cells = list(chain.from_iterable(zip(*varying.values(), strict=True)))
+    size = width * _ROWS_IN_A_STATEMENT
+    parts = [cells[start : start + size] for start in range(0, len(cells), size)]
+    for alike in filter(None, [parts[:-1], parts[-1:]]):  # the last may be shorter
+        rows = ", ".join([marks] * (len(alike[0]) // width))
+        connection.exec_driver_sql(
+            f"INSERT INTO {table.name} ({names}) SELECT {'?, ' * len(same)}* FROM (VALUES {rows})",
+            [(*same.values(), *part) for part in alike],
+        )

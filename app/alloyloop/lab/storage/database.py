@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,6 +19,8 @@ K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 _MAX_SILENCE_S = 30  # PostgreSQL takes the lock from a writer that is silent for longer
 _WRITE_LOCK = 0x416C6C6F  # any number will do, if every process uses the same one
+
+json_bytes = partial(to_json, inf_nan_mode="null")
 
 
 class Database:
@@ -40,6 +42,7 @@ class Database:
             _on_connect(self.writer, "journal_mode = WAL", "synchronous = FULL", "foreign_keys = 1")
             # The worker checkpoints long before this, so that no request has to.
             _on_connect(self.writer, "wal_autocheckpoint = 20000", "journal_size_limit = 16000000")
+            _on_connect(self.writer, "cache_size = -32000")  # in KiB; a large import's rows fit
             _on_connect(self.reader, "query_only = 1")
             _on_begin(self.writer, "BEGIN IMMEDIATE")
             _on_begin(self.reader, "BEGIN")
@@ -105,7 +108,7 @@ class Database:
             options |= {"connect_args": {"connect_timeout": 10}, "pool_pre_ping": True}
         return create_engine(
             self.url,
-            json_serializer=lambda value: to_json(value, inf_nan_mode="null").decode(),
+            json_serializer=lambda value: json_bytes(value).decode(),
             json_deserializer=from_json,
             hide_parameters=True,
             pool_timeout=_LOCK_TIMEOUT_S,

@@ -172,7 +172,8 @@ def spots_at(db: Session, wafer: Sample, places: Sequence[Place]) -> list[int]:
             SampleIn(name=name_at(wafer.name, (x, y)), parent_id=wafer.id, x_mm=x, y_mm=y)
             for x, y in new
         )
-        made = samples.store(db, [checking.check(context, one) for one in entries], remodel=False)
+        checked = [checking.check(context, one) for one in entries]
+        made = samples.store(context, checked, remodel=False)
         ids.update(zip(new, made, strict=True))
     return [ids[place] for place in places]
 

@@ -64,8 +64,9 @@ def read(db: Session, chamber_id: int) -> Logbook:
     chamber = get(db, tables.Chamber, chamber_id, "chamber_id")
     log, rows = without_runs(chamber), _layers(db, chamber_id)
     runs, set_aside, unmeasured = [], [], set()
+    mounted = depositions.Guns(chamber)
     for row in rows:
-        lit = depositions.lit_guns(chamber, row.guns, row.deposited_at, row.created_at)
+        lit = mounted.lit(row.guns, row.deposited_at, row.created_at)
         if not row.confirmed and (slips := depositions.setting_flags(lit, depositions.SLIP_FACTOR)):
             set_aside.append(WildRun(row.sample_id, None, slips[0]))
             continue

@@ -38,7 +38,7 @@ class FilmPrediction:
 
 
 def predict(db: Session, chamber: Chamber, known: Freshness, entry: WhatIf) -> FilmPrediction:
-    lit = depositions.lit_settings(chamber, entry.guns)
+    lit = depositions.Guns(chamber).lit_settings(entry.guns)
     given = conditions.checked(conditions.by_name(db), entry.conditions, "deposition")
     given |= {"pressure_mtorr": entry.pressure_mtorr} if entry.pressure_mtorr else {}
     notes = [

@@ -3,7 +3,8 @@ from typing import Annotated, Literal
 
 from fastapi import File, Query, Request, Response, UploadFile
 from fastapi.responses import StreamingResponse
-from pydantic import AliasPath, BeforeValidator, Field, JsonValue, SerializeAsAny, SkipValidation
+from pydantic import AliasPath, BeforeValidator, Field, JsonValue, SkipValidation
+from pydantic_core import to_json
 
 from alloyloop.api import bundle
 from alloyloop.api.jobs import JobRow
@@ -71,7 +72,7 @@ class Preview(Out):
     ready: bool = Field(description="False while there is an error or an open question.")
     format: str
     columns: list[preview.ColumnSeen]
-    samples: SerializeAsAny[SkipValidation[list[preview.SampleSeen]]]
+    samples: SkipValidation[list[preview.SampleSeen]]
     problems: list[Problem]
     counts: ImportCounts | None
     new_chambers: list[ChamberIn]
@@ -93,14 +94,14 @@ class ImportList(Out):
     items: list[ImportOut]
 
 
-@router.post("/imports/preview")
+@router.post("/imports/preview", response_model=Preview)
 @collector.paused()
-def preview_import(lab: Lab, table: SentTable) -> Preview:
+def preview_import(lab: Lab, table: SentTable) -> Response:
     """Stores nothing. A question names the `option` that answers it."""
     planned = preview.plan(lab, table.upload, table.options)
     planned.parsed.require_samples()
     ready = not planned.problems.blocking
-    return Preview(
+    reply = Preview(
         ready=ready,
         format=planned.parsed.sheet.format,
         columns=preview.columns(planned),
@@ -111,6 +112,8 @@ def preview_import(lab: Lab, table: SentTable) -> Preview:
         new_properties={name: one.unit for name, one in planned.parsed.new.properties.items()},
         new_conditions=[one for one in planned.definitions if isinstance(one, ConditionIn)],
     )
+    # The samples are plain JSON already, and the model's own serialiser would copy each.
+    return Response(to_json(dict(reply)), media_type="application/json")
 
 
 @router.post("/imports", status_code=201)

@@ -22,7 +22,9 @@ _KEPT_FOR_S = 600
 def of(db: Session, planned: ImportPlan) -> object:
     """Equal for two snapshots of the record if the plan would be the same on both."""
     names = planned.names
-    shown = select(Sample.id, Sample.name).where(Sample.state != "staged")
+    shown = select(Sample.id, Sample.name).where(
+        Sample.wafer_id.is_(None), Sample.state != "staged"
+    )
     namesakes = [
         at for at, name in db.connection().execute(shown).all() if name.casefold() in names
     ]

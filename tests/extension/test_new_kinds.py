@@ -24,8 +24,22 @@ lab.submit("/samples/1/measurements", {"kind": "reflectivity", "period_q": "0.01
 assert "62.83 nm thick" in lab.html("/samples/1") and lab.html("/measurements/1/edit")
 assert round(lab.get("/samples/1")["properties"]["thickness"]["value"]) == 63
 assert "ReflectivityIn" in lab.get("/openapi.json")["components"]["schemas"]
-for kind in "csv", "eln":
-    assert lab.http.get("/api/v1/samples/export", params={"format": kind}).is_success
+assert lab.http.get("/api/v1/samples/export?format=eln").is_success
+
+again = {"kind": "reflectivity", "period_q": 0.02, "fitted_range_q": [0.05, 0.3], "note": "Again"}
+lab.post("/samples/1/measurements", again)
+entries = lambda lab: [(m["entry"], m["note"]) for m in lab.get("/samples/1")["measurements"]]
+before = entries(lab)
+for kind in "csv", "xlsx":
+    export = {"file": (f"a.{kind}", lab.http.get(f"/api/v1/samples/export?format={kind}").content)}
+    with Lab(f"sqlite:///{kind}.sqlite3", pathlib.Path()) as empty:
+        assert "reflectivity" in empty.submit("/imports/preview", files=export).text
+        for one in empty, lab:
+            one.post("/imports", files=export)
+            assert entries(one) == before, entries(one)
+typed = {"file": ("b.csv", b"name;Reflectivity: period_q\\nS;0,04\\n")}
+lab.post("/imports", files=typed, data={"changed_values": "add"})
+assert entries(lab)[2:] == [({"kind": "reflectivity", "period_q": 0.04}, "")]
 """
 SERIES_FORM = """
 {% import "fields.html" as field %}

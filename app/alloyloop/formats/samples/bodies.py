@@ -48,7 +48,7 @@ class TreatmentBody(TypedDict, total=False):
 
 
 class MeasurementBody(TypedDict, total=False):
-    kind: Literal["composition", "diffraction", "property"]
+    kind: str
     step: int  # a key of the draft's treatments, or 0 for the film before them
     measured_at: str
     note: str

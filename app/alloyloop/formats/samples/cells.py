@@ -1,5 +1,6 @@
 """A column's cells as values in the stored unit, with a problem for each that cannot be read."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -94,7 +95,7 @@ class Values:
         return rows
 
     def _quantity(self, column: Column) -> Quantity:
-        if column.part not in ("property", "condition"):
+        if column.part not in ("property", "condition", "field"):
             role = ROLES[column.role]
             keeps_unit = column.part in ("composition", "nominal") or column.role == "angle"
             stored = (
@@ -133,6 +134,8 @@ class Values:
             text = str if self.sheet.table.sheet else unguarded
             is_optional = column.part in ("property", "condition") and not self.sheet.is_export
             return lambda cell: None if is_optional and is_missing(cell) else text(cell)
+        if quantity.type == "json":
+            return _json
         if column.role == "failed" and column.hint == "status":
             return lambda cell: says_failed(cell) or None
         if quantity.type == "time":
@@ -154,7 +157,7 @@ class Values:
         cells = self.sheet.cells(at)
         values: dict[str, T | None] = {"": None}
         faults = {}
-        is_text = self._quantity(self.sheet.columns[at]).type == "text"
+        is_text = self._quantity(self.sheet.columns[at]).type in ("text", "json")
         longest = _MAX_TEXT_LENGTH if is_text else _MAX_VALUE_LENGTH
         for cell in set(cells) - {""}:
             try:
@@ -200,6 +203,13 @@ def cell_unit(cell: str) -> str:
     """The unit after a cell's number, or "". A duration such as 0:30:00 needs none."""
     match = _WITH_UNIT.fullmatch(_split(cell[:_MAX_VALUE_LENGTH])[0])
     return match[2] if match else "min" if cell.count(":") == 2 else ""
+
+
+def _json(cell: str) -> Value:
+    try:
+        return json.loads(unguarded(cell))
+    except (ValueError, RecursionError):
+        raise BadInput("This must be JSON, such as [1.5, 2].") from None
 
 
 def _choice(choices: Mapping[str, Value], cell: str) -> Value | None:

@@ -13,16 +13,15 @@ from typing import Literal
 from alloyloop.formats.samples.known import Known, Quantity
 from alloyloop.formats.samples.species import species
 from alloyloop.formats.samples.units import NON_UNITS, UNITS, alike, folded, spelled
-from alloyloop.formats.samples.vocabulary import ROLES, TECHNIQUES, Part
+from alloyloop.formats.samples.vocabulary import ROLES, TECHNIQUES, WITH_SUBJECT, Part
 
 MAX_HEADING_LENGTH = 300
 
-_WITH_SUBJECT = {"amount", "nominal", "property", "uncertainty", "condition"}
 _NAMES = {
     part: {
         name: role
         for role, spec in ROLES.items()
-        if (spec.part == "gun") == (part == "gun") and role not in _WITH_SUBJECT
+        if (spec.part == "gun") == (part == "gun") and role not in WITH_SUBJECT
         for name in (folded(spec.heading), *spec.also.split())
     }
     for part in ("gun", "plain")
@@ -49,7 +48,7 @@ _EXPLICIT = re.compile(
 @dataclass(frozen=True)
 class Column:
     role: str = "unknown"  # a key of ROLES, or "ignore" for a column that is left out on purpose
-    of: str = ""  # the element, oxide, gun, property or condition
+    of: str = ""  # the element, oxide, gun, property, condition or field
     unit: str = ""
     hint: str = field(default="", compare=False)  # a technique, a supply or a condition's stage
     scale: Literal["", "percent", "fraction"] = field(default="", compare=False)  # of an amount
@@ -66,6 +65,8 @@ class Column:
         """The plainest heading that each of these labs reads back as this column."""
         if not self.is_read:
             return "ignore"
+        if self.role == "field":
+            return self.of
         name = "" if self.role in ("property", "condition") else ROLES[self.role].heading
         subject = labs[0].plain_name(self.of) if self.role == "condition" else self.of
         unit = f" ({self.unit})" if self.unit not in ("", *NON_UNITS.values()) else ""
@@ -88,6 +89,8 @@ def recognise(heading: str, known: Known) -> Column:
         return UNKNOWN
     if folded(text) == "ignore" or text.startswith("summary:"):
         return IGNORED
+    if text.lower() in known.fields:
+        return Column("field", text.lower())
     # camelCase is split into words, and a list of allowed values in braces is dropped.
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-z]{2})|\{.*", " ", unicodedata.normalize("NFKC", text))
     words = _WORD.findall(spaced)

@@ -3,12 +3,13 @@
 A sample takes one row, and a further row for each further layer, treatment, point or repeat.
 """
 
+import json
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from alloyloop.formats.samples.bodies import Draft, LayerBody, MeasurementBody, Value
 from alloyloop.formats.samples.columns import Column
-from alloyloop.formats.samples.known import Known
+from alloyloop.formats.samples.known import Known, field_heading
 from alloyloop.formats.samples.vocabulary import ROLES
 from alloyloop.formats.writing import Cell
 from alloyloop.science.composition import formula
@@ -29,7 +30,7 @@ _OF_OCCASION["step"] = _KEYS["treatment_number"]
 _OCCASION = {*_OF_OCCASION, "conditions"}
 _PARTS = (
     *("identity", "sample", "nominal", "layer", "deposition", "gun", "treatment"),
-    *("composition", "diffraction", "property", "measurement"),
+    *("composition", "diffraction", "property", "field", "measurement"),
 )
 _SUMMARIES = [("summary", name, "") for name in ("film", "flags", "label")]
 
@@ -171,6 +172,8 @@ def _side_by_side(
         elif one["kind"] == "diffraction":
             quantity, own = " XRD", [{}]
             _put(own[0], one, _OF_DIFFRACTION)
+        elif one["kind"] != "property":
+            quantity, own = f" {one['kind']}", [_fields(one, known)]
         else:
             quantity, unit = one["name"], known.properties[one["name"]].heading_unit
             own = [{("property", quantity, unit): one["value"]}]
@@ -182,6 +185,15 @@ def _side_by_side(
             row |= own.pop(0)
         rows += own
     return rows
+
+
+def _fields(measurement: MeasurementBody, known: Known) -> Cells:
+    cells: Cells = {}
+    for name, value in measurement.items():
+        if defined := known.fields.get(heading := field_heading(measurement["kind"], name)):
+            plain = json.dumps(value) if defined.type == "json" else cast(Value, value)
+            cells["field", heading, ""] = _cell(plain)
+    return cells
 
 
 def _points(analysis: MeasurementBody, reading: int | None) -> list[Cells]:

@@ -15,7 +15,7 @@ Stage = Literal["deposition", "treatment", "measurement"]
 
 
 class Quantity(NamedTuple):
-    """A property or a condition."""
+    """A property, a condition or a field."""
 
     unit: str = ""
     choices: tuple[str, ...] = ()
@@ -26,6 +26,10 @@ class Quantity(NamedTuple):
     @property
     def heading_unit(self) -> str:
         return NON_UNITS.get(self.type, self.unit)
+
+
+def field_heading(kind: str, name: str) -> str:
+    return f"{kind}: {name}"
 
 
 class SavedMapping(BaseModel):
@@ -44,8 +48,12 @@ class Known:
     guns: frozenset[str] = frozenset()
     samples: frozenset[str] = frozenset()  # their names, case-folded
     mappings: Sequence[SavedMapping] = ()  # newest last
+    # Of the kinds of measurement that have no roles of their own, by `field_heading`.
+    fields: Mapping[str, Quantity] = field(default_factory=dict)
 
     def defined(self, role: str) -> Mapping[str, Quantity]:
+        if role == "field":
+            return self.fields
         return self.conditions if role == "condition" else self.properties
 
     def plus(self, new: "Known") -> "Known":

@@ -82,9 +82,9 @@ def points(values: Values) -> list[list[tuple[Analysis, Amounts]]]:
 
 
 def others(values: Values) -> Iterator[tuple[int, MeasurementBody]]:
-    """The widths and the properties, each with the index of its row."""
+    """Every measurement that is no composition, each with the index of its row."""
     occasions = _occasions(values)
-    for i, body in chain(_diffraction(values), _properties(values)):
+    for i, body in chain(_diffraction(values), _properties(values), _of_other_kinds(values)):
         yield i, (body | occasion.body() if (occasion := occasions[i]) else body)
 
 
@@ -219,3 +219,15 @@ def _properties(values: Values) -> Iterator[tuple[int, MeasurementBody]]:
                 if errors and (uncertainty := errors[0][i]) is not None:
                     body["uncertainty"] = uncertainty
                 yield i, body
+
+
+def _of_other_kinds(values: Values) -> Iterator[tuple[int, MeasurementBody]]:
+    """A row's filled fields of one kind are one measurement."""
+    entries: dict[tuple[int, str], dict[str, Value]] = defaultdict(dict)
+    for at in values.sheet.places("field"):
+        kind, name = values.sheet.columns[at].of.split(": ")
+        for i, value in enumerate(values.at(at)):
+            if value is not None:
+                entries[i, kind][name] = value
+    for (i, kind), entry in entries.items():
+        yield i, cast(MeasurementBody, entry | {"kind": kind})

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from alloyloop.formats.samples.columns import Column, name_and_unit, recognise
 from alloyloop.formats.samples.pipeline import ParsedTable
 from alloyloop.formats.samples.units import alike, folded, spelled
-from alloyloop.formats.samples.vocabulary import CONDITION_HEADINGS, ROLES
+from alloyloop.formats.samples.vocabulary import CONDITION_HEADINGS, ROLES, WITH_SUBJECT
 
 _MAX_LIKELY = 8
 _SIMILAR = 0.72  # of two names, by difflib's ratio: "presure" and "pressure" have 0.93
@@ -60,13 +60,13 @@ def every(parsed: ParsedTable) -> dict[Column, str]:
     columns = [
         Column(name, gun, unit)
         for name, role in ROLES.items()
-        if name not in ("amount", "nominal", "property", "uncertainty", "condition")
+        if name not in WITH_SUBJECT
         for gun in (guns if role.part == "gun" else [""])
         for unit in role.units or [""]
     ]
     columns += [
         Column(role, name, unit, defined.of or "")
-        for role in ("condition", "property")
+        for role in ("condition", "property", "field")
         for name, defined in known.defined(role).items()
         for unit in (
             alike(defined.heading_unit)

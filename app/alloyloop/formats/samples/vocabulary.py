@@ -17,8 +17,12 @@ Part = Literal[
     "composition",
     "diffraction",
     "property",
+    "field",
 ]
-ValueType = Literal["text", "number", "yes_no", "date", "time", "choice"]
+ValueType = Literal["text", "number", "yes_no", "date", "time", "choice", "json"]
+
+#: Any other kind of measurement gets a `field` column for each field of its entry.
+KINDS_WITH_ROLES = ("composition", "diffraction", "property")
 
 
 @dataclass(frozen=True)
@@ -129,7 +133,10 @@ ROLES = {
     "label_reason": Role("label reason", "text", "diffraction"),
     "property": Role("property", "number", "property"),
     "uncertainty": Role("uncertainty", "number", "property"),
+    "field": Role("field", "text", "field"),
 }
+#: The roles whose columns have to name an element, a property, a condition or a field.
+WITH_SUBJECT = {"amount", "nominal", "property", "uncertainty", "condition", "field"}
 
 #: In a job table. It is an estimate to start a calculation from, and no result.
 LATTICE_HEADING = "bcc lattice (angstrom)"

@@ -5,6 +5,9 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import NamedTuple
 
+from pydantic_core import to_jsonable_python
+
+from alloyloop.formats.samples.vocabulary import KINDS_WITH_ROLES
 from alloyloop.lab.measurements.kind import Measured
 from alloyloop.lab.measurements.kinds import KINDS
 
@@ -26,6 +29,8 @@ def fingerprint(measured: Measured) -> Hashable:
     if measured.kind == "composition":
         points = entry.get("points") or [entry.get("at_percent") or entry["wt_percent"]]
         return tuple(frozenset((e, round(x, 6)) for e, x in p.items() if x) for p in points)
+    if measured.kind not in KINDS_WITH_ROLES:
+        return _all_fields(measured)
     return _rounded(entry.get("value", entry.get("fwhm"))), entry.get("label")
 
 
@@ -81,8 +86,15 @@ def described(measured: Measured) -> str:
 
 def _outcome(measured: Measured) -> tuple[str, str]:
     """A property or a width in the lab's unit, so that an export matches what was entered."""
+    if measured.kind not in KINDS_WITH_ROLES:
+        return _all_fields(measured), ""
     result = vars(measured.result)
     return _rounded(result.get("value", result.get("fwhm"))), result.get("label") or ""
+
+
+def _all_fields(measured: Measured) -> str:
+    fields = sorted(to_jsonable_python(measured.entry, exclude={"kind"}).items())
+    return ", ".join(f"{name} {_rounded(value)}" for name, value in fields)
 
 
 def _detail(measured: Measured, name: str) -> object:

@@ -1,22 +1,46 @@
 """What the reader needs to know of the lab, including the column mappings that people saved."""
 
+from collections.abc import Iterator
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from alloyloop.errors import NotFound
-from alloyloop.formats.samples.known import Known, Quantity, SavedMapping
+from alloyloop.formats.samples.known import Known, Quantity, SavedMapping, field_heading
+from alloyloop.formats.samples.vocabulary import KINDS_WITH_ROLES, ValueType
 from alloyloop.lab.chambers import chambers
 from alloyloop.lab.definitions import conditions, lookup, properties
+from alloyloop.lab.measurements.kind import MeasurementEntry
+from alloyloop.lab.measurements.kinds import KINDS
 from alloyloop.lab.storage import lab_settings
 from alloyloop.lab.tables.definitions import Condition, Definition
 from alloyloop.lab.tables.samples import Sample
 
 _SETTING = "import_mappings"
 
+_COLUMN_TYPES: dict[object, ValueType] = {
+    "number": "number",
+    "integer": "number",
+    "boolean": "yes_no",
+    "string": "text",
+}
+
+
+def _fields_of_other_kinds() -> Iterator[tuple[str, Quantity]]:
+    """A list, or anything else that does not fit one cell, is written there as JSON."""
+    for kind in sorted(KINDS.keys() - KINDS_WITH_ROLES):
+        for name, schema in KINDS[kind].entry.model_json_schema()["properties"].items():
+            if name not in MeasurementEntry.model_fields:
+                first, *rest = {one.get("type") for one in schema.get("anyOf", [schema])} - {"null"}
+                type_ = "json" if rest else _COLUMN_TYPES.get(first, "json")
+                yield field_heading(kind, name), Quantity(type=type_)
+
+
 #: What every lab knows.
 BUILT_IN = Known(
     {name: Quantity(unit) for name, unit in properties.BUILT_IN.items()},
     {name: Quantity(one.unit, (), one.of, one.type) for name, one in conditions.BUILT_IN.items()},
+    fields=dict(_fields_of_other_kinds()),
 )
 
 
@@ -28,6 +52,7 @@ def known(db: Session) -> Known:
         guns=frozenset(gun.name for chamber in chambers.every(db) for gun in chamber.guns),
         samples=frozenset(name.casefold() for name in names),
         mappings=saved(db),
+        fields=BUILT_IN.fields,
     )
 
 

@@ -44,7 +44,6 @@ _SAMPLE_COLUMNS = (
 # Most samples have none of these. A recommendation is left out, since its id would mean another
 # pick in another lab.
 _SELDOM = ("nominal_at_percent", "notes", "tags", "failed", "excluded")
-_KINDS_WITH_COLUMNS = ("composition", "diffraction", "property")
 
 
 def file_name(db: Session, kind: Kind) -> str:
@@ -157,15 +156,16 @@ class _Source:
         return treatments
 
     def _measurements(self, ids: Sequence[int]) -> dict[int, list[MeasurementBody]]:
-        """A composition as it was entered, and any other result in the lab's own unit.
+        """A width or a property in the lab's own unit, and any other result as it was entered.
 
         Compositions that are modelled from a wafer's spots are left out, and will be again.
         """
         m = Measurement
-        told = type_coerce(case((m.kind == "composition", m.entry), else_=m.result), JSON)
+        is_converted = m.kind.in_(["diffraction", "property"])
+        told = type_coerce(case((is_converted, m.result), else_=m.entry), JSON)
         occasion = m.measured_at, m.note, m.conditions, m.confirmed
         found = select(m.sample_id, m.kind, m.name, told, m.step, *occasion)
-        found = found.where(m.sample_id.in_(_IDS), m.kind.in_(_KINDS_WITH_COLUMNS))
+        found = found.where(m.sample_id.in_(_IDS))
         found = found.where(m.state == "live", m.created_by != modelling.AUTHOR)
         rows, measured = self._rows(found.order_by(m.sample_id, m.id), ids), defaultdict(list)
         for at, kind, name, body, step, date, note, conditions, confirmed in rows:

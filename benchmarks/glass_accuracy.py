@@ -28,7 +28,7 @@ OUT = Path(__file__).parent / "out"
 TERNARIES = ("CoVZr", "CoTiZr", "FeTiNb")
 # Well-known solid solutions, labelled by a model from general knowledge and not from data.
 SOLID_SOLUTIONS = "W50Ta50 Nb50Ta50 Mo50W50 Ti50V50 Ti50Zr50 Fe50Cr50 Fe50Ni50 Cu50Ni50 Ag50Au50 "
-SOLID_SOLUTIONS += "Ni80Cr20 NbMoTaW CoCrFeMnNi Co50Pt50 Cu50Au50 Cu50Pd50"
+SOLID_SOLUTIONS += "Ni80Cr20 NbMoTaW CoCrFeMnNi Co50Pt50 Cu50Au50 Cu50Pd50 Ag70Mg30"
 
 
 def summary(learn: Trainer, evidence: Evidence, folds: int = 10) -> dict[str, float]:

@@ -85,6 +85,20 @@ def test_a_misplaced_decimal_point_is_set_aside_until_it_is_confirmed(lab):
     assert not lab.get(f"/samples/{odd}")["flags"]
 
 
+@pytest.mark.parametrize("settled_by", ["confirming", "a second film"])
+def test_a_lone_odd_width_is_set_aside_until_something_backs_it(lab, settled_by):
+    before = chances(lab)
+    odd = lab.post("/samples", film(ALLOY, fwhm=0.066))["id"]
+    assert chances(lab) == before
+    assert "0.066 1/Å may be a slip for 0.66" in lab.get(f"/samples/{odd}")["flags"][0]
+    if settled_by == "confirming":
+        lab.post(f"/samples/{odd}/confirm")
+    else:
+        lab.post("/samples", film("Cu54Zr46", "second", fwhm=0.08))
+    assert chances(lab)[0] < 0.5
+    assert not lab.get(f"/samples/{odd}")["flags"]
+
+
 @pytest.mark.parametrize("process", ["sputtering", "melt-spinning"])
 def test_a_narrow_halo_is_amorphous_but_no_glass_unless_someone_saw_peaks(lab, process):
     def after(alloy, **label):

@@ -22,6 +22,18 @@ def test_solid_solutions_are_near_zero_and_narrow_halos_are_amorphous(prior):
     assert narrow.likelihood.max() < 0.5 < 0.9 < narrow.amorphous.min()
 
 
+def test_a_solvent_keeps_its_crystals_until_it_holds_enough_solute():
+    model = priors.load("sputtering")
+    assert model.predict(alloys("Ag70Mg30 Ti47Zr47Co6 Ti47Zr47Ni6")).amorphous.max() < 0.15
+    assert model.predict(alloys("Ti35Zr35Co30 Al85Ni10Y5 Fe80B20")).amorphous.min() > 0.8
+
+
+def test_the_chance_holds_on_a_ternary_that_it_has_not_seen(wafers):
+    unseen = wafers["CoTiZr"]
+    chance = priors.load("sputtering", "handbook").likelihood(unseen.alloys, "amorphous")
+    assert validation.score(chance, unseen.amorphous == 1).log_loss < 0.35
+
+
 def test_the_chance_is_calibrated_on_systems_left_out(handbook):
     found = validation.cross_validate(validation.default_films, handbook["sputtering"])
     assert found.log_loss < 0.39

@@ -14,9 +14,10 @@ from alloyloop.lab.imports import collector
 from alloyloop.lab.measurements import diffraction
 from alloyloop.lab.samples.usable import STATES
 from alloyloop.science.diffraction.label import MAX_FWHM
-from alloyloop.science.glass import cells
+from alloyloop.science.glass import priors
 from alloyloop.science.glass.alloys import Alloys, indices
 from alloyloop.science.glass.evidence import Evidence, Process
+from alloyloop.science.glass.outliers import outliers
 
 #: A substrate that is not heated stays below this, even as the plasma warms it.
 MAX_COOL_C = 100
@@ -52,7 +53,7 @@ class GlassResults:
 
 def read(db: Session, process: Process) -> GlassResults:
     """What the models learn from."""
-    return for_learning(read_states(db, process))[0]
+    return for_learning(read_states(db, process), process)[0]
 
 
 @collector.paused()
@@ -95,7 +96,7 @@ def read_states(
     return results[~lacks_gas.any(axis=1)]
 
 
-def for_learning(states: GlassResults) -> tuple[GlassResults, dict[int, str]]:
+def for_learning(states: GlassResults, process: Process) -> tuple[GlassResults, dict[int, str]]:
     """What is known of samples made cool and left untreated, and by sample what is set aside.
 
     Heat only helps a film to crystallise. So a heated film that is crystalline says nothing, and
@@ -106,9 +107,9 @@ def for_learning(states: GlassResults) -> tuple[GlassResults, dict[int, str]]:
     fwhm = np.where(said.heated, np.nan, said.evidence.fwhm)
     said = replace(said, evidence=replace(said.evidence, fwhm=fwhm))
     set_aside = {
-        int(said.sample_id[row]): f"Its FWHM of {fwhm[row]:.3g} 1/Å is far from that of similar "
-        f"samples, which is about {usual:.2g} 1/Å. The glass model leaves it out."
-        for row, usual in cells.outliers(said.evidence).items()
+        int(said.sample_id[row]): f"Its FWHM of {fwhm[row]:.3g} 1/Å {why}. "
+        "The glass model leaves it out."
+        for row, why in outliers(said.evidence, priors.load(process)).items()
         if not said.confirmed[row]
     }
     return said[~np.isin(said.sample_id, list(set_aside))], set_aside

@@ -121,7 +121,7 @@ def _train(process: Process, db: Session) -> Trained:
     )
     if not len(states.evidence):
         return Trained(0)
-    results, set_aside = glass_results.for_learning(states)
+    results, set_aside = glass_results.for_learning(states, process)
     evidence, batches = results.evidence, results.batches() or [np.zeros(0, dtype=int)]
     starts = {prior: priors.load(process, prior, threshold) for prior in PRIORS}
     previous = starts["default"].learn(_without(evidence, batches[-1]))

@@ -46,7 +46,7 @@ def report(db: Session, campaign: Campaign, spec: GlassSpec) -> ReportPart:
     """Its results are the lab's alloys of its elements, as they were made."""
     states = glass_results.read_states(db, spec.process, mostly=spec.elements)
     own = states.evidence.alloys.columns(indices(spec.elements)).sum(axis=1) > 1 - TRACE_FRACTION
-    set_aside = glass_results.for_learning(states)[1]
+    set_aside = glass_results.for_learning(states, spec.process)[1]
     found = states[own & ~states.annealed]
     rows, picks = _as_made(db, found.sample_id.tolist()), parts.picks_by_sample(db, campaign)
     followed = [picks.get(row.sample_id) or picks.get(row.root_id) for row in rows]

@@ -1,22 +1,16 @@
-"""Results that lie close together: how they are pooled, and which of them contradict the rest."""
+"""Results that lie close together, pooled into one."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from alloyloop.science.glass.alloys import Alloys, indices
+from alloyloop.science.glass.alloys import Alloys
 from alloyloop.science.glass.evidence import OUTCOMES, Evidence, Outcome
-from alloyloop.science.glass.kernel import WIDTH, warped
+from alloyloop.science.glass.kernel import WIDTH
 from alloyloop.science.glass.table import SYMBOLS
 
 CELL_FRACTION = 0.06  # results this close together count as one
 MAX_CELLS = 5000  # the inducing alloys could not tell more apart
-# An outlier is judged by up to six neighbours. These limits leave every public spot alone, and
-# catch a misplaced decimal point.
-NEIGHBOURS = 6
-NEIGHBOUR_AT_PERCENT = 20  # L1, so that 10 at.% of one element is exchanged for others
-OUTLIER_RATIO = 3
-OUTLIER_GAP = 0.2  # 1/Å, after warping
 
 
 @dataclass(frozen=True)
@@ -46,32 +40,6 @@ def pooled(evidence: Evidence) -> Cells:
     alloys = Alloys.from_rows([SYMBOLS[index] for index in present], sums[:, present])
     share = {outcome: _share(evidence.labels(outcome), cell) for outcome in OUTCOMES}
     return Cells(alloys, median, np.minimum.reduceat(errors, start), share)
-
-
-def outliers(evidence: Evidence) -> dict[int, float]:
-    """The rows whose width all their neighbours contradict, each with those neighbours' median.
-
-    It takes two neighbours or more in the same system. A film at the edge of a glassy region has
-    neighbours on both sides of the edge, and so is no outlier.
-    """
-    from scipy.spatial import KDTree
-
-    measured, found = np.flatnonzero(evidence.fwhm > 0), {}
-    alloys = evidence.alloys[measured].without_traces()
-    for system, rows in alloys.by_system():
-        if len(rows) < 3:
-            continue
-        points, own = 100 * alloys[rows].columns(indices(system)), evidence.fwhm[measured[rows]]
-        _, nearest = KDTree(points).query(
-            points, NEIGHBOURS + 1, p=1, distance_upper_bound=NEIGHBOUR_AT_PERCENT + 1e-6
-        )
-        is_other = (nearest < len(rows)) & (nearest != np.arange(len(rows))[:, None])
-        near = np.append(own, np.nan)[nearest]
-        low, high = np.minimum(near, own[:, None]), np.maximum(near, own[:, None])
-        differs = (high > OUTLIER_RATIO * low) & (warped(high) - warped(low) > OUTLIER_GAP)
-        for at in np.flatnonzero((differs == is_other).all(axis=1) & (is_other.sum(axis=1) >= 2)):
-            found[int(measured[rows[at]])] = float(np.median(near[at, is_other[at]]))
-    return found
 
 
 def _weighted_medians(values: np.ndarray, weights: np.ndarray, start: np.ndarray) -> np.ndarray:

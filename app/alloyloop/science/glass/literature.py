@@ -31,12 +31,25 @@ SOLUTION_RADIUS, SOLUTION_SLOPE = 1.2, 10
 # Groups 8 to 11 dissolve in each other despite more mismatch, as in Cu-Au and Fe-Pt, so the radius
 # grows by this much as their share rises from 90% to all. Chosen on such well-known alloys.
 LATE_METAL_RADIUS, LATE_METAL_SHARE = 0.5, 0.9
+# A solvent stays crystalline up to about this share of unlike atoms, and each further at.% adds 0.4
+# to the highest log-odds. The public wafers gave the rule its form, and the handbook these numbers.
+SOLUTE_FRACTION, SOLUTE_SLOPE = 0.125, 40
+MAX_STRAIN = 0.1  # Egami and Waseda's limit on x ΔV/V, which very large atoms reach sooner
+LIKE_KJ_MOL, LIKE_RADIUS = 5, 0.15  # Hume-Rothery's limits for atoms that dissolve in each other
 # Nearly pure B, C, Si and Ge sputter amorphous. No data chose these two.
 NETWORK_FRACTION, NETWORK_SLOPE = 0.8, 20
 # One result can still overturn these. The top is 97%, as often as the surest reports hold.
 LOG_ODDS_RANGE = (-5, 3.5)
 _IS_LATE_METAL = np.isin(WARD["Column"], range(8, 12)).astype(float)
 _FORMS_NETWORK = np.isin(SYMBOLS, ["B", "C", "Si", "Ge"]).astype(float)
+# These are indexed [solvent, solute]. Neighbours in the periodic table dissolve in each other, and
+# the noble metals also dissolve much of the simple metals of higher valence.
+_RADIUS_RATIO, _GROUP = RADIUS_PM / RADIUS_PM[:, None], WARD["Column"]
+_ARE_NEIGHBOURS = (np.abs(_GROUP - _GROUP[:, None]) <= 1) & (np.abs(MIXING_KJ_MOL) <= LIKE_KJ_MOL)
+_IN_NOBLE = np.outer(_GROUP == 11, np.isin(SYMBOLS, ["Mg", "Zn", "Cd", "Al", "Ga", "In", "Sn"]))
+_DISSOLVES = (np.abs(_RADIUS_RATIO - 1) < LIKE_RADIUS) & (_ARE_NEIGHBOURS | _IN_NOBLE)
+_DISSOLVES |= np.eye(len(SYMBOLS), dtype=bool)
+_SOLUTE_WEIGHT = ~_DISSOLVES * np.maximum((_RADIUS_RATIO**3 - 1) * SOLUTE_FRACTION / MAX_STRAIN, 1)
 
 
 @dataclass(frozen=True)
@@ -75,12 +88,13 @@ def calibrated(reported: np.ndarray) -> np.ndarray:
 
 
 def rule_log_odds(alloys: Alloys, log_odds: np.ndarray) -> np.ndarray:
-    """What two rules add for films that the handbook's reports of metallic glasses leave out.
+    """What three rules add for films that the handbook's reports of metallic glasses leave out.
 
     Atoms of like size, chemistry and valence form a solid solution, as in the Hume-Rothery rules.
     The log-odds fall by 10 (1.2 - D) within D = 1.2, where D² = (δ/6.6%)² + (ΔH/15)² + (s/2)² and s
     is the standard deviation of the atoms' groups. Among late transition metals that mix, 1.2
-    becomes 1.7. Covalent networks raise the log-odds.
+    becomes 1.7. A dilute alloy keeps its solvent's crystal structure, so the log-odds are at most
+    40 (x - 0.125), for a share x of solute. Covalent networks raise the log-odds.
     """
     enthalpy, groups = theories.mixing_enthalpy_kj_mol(alloys), alloys.spread(WARD["Column"])
     unlike = np.column_stack([theories.size_mismatch(alloys), enthalpy, groups]) / SOLUTION_SCALES
@@ -89,9 +103,23 @@ def rule_log_odds(alloys: Alloys, log_odds: np.ndarray) -> np.ndarray:
     solution = -SOLUTION_SLOPE * np.maximum(
         SOLUTION_RADIUS + late - np.linalg.norm(unlike, axis=1), 0
     )
+    dilute = SOLUTE_SLOPE * (_solute_fraction(alloys) - SOLUTE_FRACTION) - log_odds
+    solution = np.minimum(solution, dilute)
     share = alloys.mean(_FORMS_NETWORK)
     network = NETWORK_SLOPE * (share - NETWORK_FRACTION) - log_odds
     return np.where(share > 0.5, np.maximum(solution, network), solution)
+
+
+def _solute_fraction(alloys: Alloys) -> np.ndarray:
+    """The share of atoms that the solvent does not dissolve freely. Ti and Zr are one solvent.
+
+    Each element is tried as the solvent. The mean favours those that dissolve most of the alloy,
+    and does not jump where another element becomes the largest.
+    """
+    pairs = _SOLUTE_WEIGHT[alloys.element[:, :, None], alloys.element[:, None, :]]
+    solute, dissolved = (np.einsum("nst,nt->ns", x, alloys.fraction) for x in (pairs, pairs == 0))
+    weight = alloys.fraction * dissolved * dissolved * dissolved
+    return np.vecdot(weight, solute) / weight.sum(axis=1)
 
 
 def fit_melt_spun(ribbons: Evidence) -> Trees:

@@ -27,8 +27,8 @@ def likeliest_slip(
     error, variance = posterior.first_errors
     miss = np.abs(np.abs(error) - SLIP)
     evidence = np.where(miss < MAX_MISS, (error**2 - miss**2) / (2 * variance), 0)
-    rows, columns = np.nonzero(evidence > MIN_LOG_BAYES_FACTOR)
-    for row, g in sorted(zip(rows, columns, strict=True), key=lambda at: -evidence[at]):
+    candidates = np.argwhere(evidence > MIN_LOG_BAYES_FACTOR).tolist()
+    for row, g in sorted(candidates, key=lambda at: -evidence[*at]):
         run, gun, typed_w = runs[row], guns[g], power_w[row, g]
         meant_w = typed_w * (10 if error[row, g] > 0 else 0.1)
         others = np.delete(power_w[:, g], row)

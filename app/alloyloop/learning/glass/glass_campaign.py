@@ -1,5 +1,7 @@
 """Glass campaigns: which compositions to make next, or which ternary to spread over a wafer."""
 
+from collections.abc import Iterator
+
 from sqlalchemy.orm import Session
 
 from alloyloop.lab.campaigns import recommendations
@@ -66,24 +68,38 @@ def _train(db: Session, campaign: Campaign, spec: GlassSpec) -> Trained:
         missing_targets=[element for element in spec.elements if element not in elements],
         already_in_prior=len(results) - fitted.new_counts[spec.prior],
     )
-    proposals = [_proposal(model, pick, spec, chamber) for pick in chosen]
+    proposals = [
+        _proposal(pick, prediction, spec, chamber)
+        for pick, prediction in zip(chosen, _predictions(model, chosen, spec), strict=True)
+    ]
     return Trained(fitted.new_counts[spec.prior], scores=scores, proposals=proposals)
 
 
+def _predictions(
+    model: GlassModel, chosen: list[GlassPick], spec: GlassSpec
+) -> Iterator[GlassPickPrediction]:
+    if not chosen:
+        return
+    alloys = Alloys.of([pick.at_percent for pick in chosen])
+    found, far = model.predict(alloys), model.far_from_known(alloys).tolist()
+    for at, pick in enumerate(chosen):
+        prediction = GlassPickPrediction(
+            likelihood=found.likelihood[at], amorphous=found.amorphous[at], far_from_known=far[at]
+        )
+        if found.fwhm is not None:
+            prediction.fwhm = Estimate(*found.fwhm[at].tolist())
+        if spec.pick == "wafers":
+            spread = model.predict(picks.wafer_alloys([tuple(pick.at_percent)]))
+            prediction.glass_area = float(spread.likelihood.mean())
+            prediction.amorphous_area = float(spread.amorphous.mean())
+        yield prediction
+
+
 def _proposal(
-    model: GlassModel, pick: GlassPick, spec: GlassSpec, chamber: Makeable
+    pick: GlassPick, prediction: GlassPickPrediction, spec: GlassSpec, chamber: Makeable
 ) -> Proposal[GlassPickPrediction]:
-    alloy, sought = Alloys.of([pick.at_percent]), _SOUGHT[spec.outcome]
-    here, far = model.predict(alloy), bool(model.far_from_known(alloy)[0])
-    prediction = GlassPickPrediction(
-        likelihood=here.likelihood[0], amorphous=here.amorphous[0], far_from_known=far
-    )
-    if here.fwhm is not None:
-        prediction.fwhm = Estimate(*here.fwhm[0].tolist())
+    sought = _SOUGHT[spec.outcome]
     if spec.pick == "wafers":
-        spread = model.predict(picks.wafer_alloys([tuple(pick.at_percent)]))
-        prediction.glass_area = float(spread.likelihood.mean())
-        prediction.amorphous_area = float(spread.amorphous.mean())
         reason = f"About {pick.chance:.0%} of {'-'.join(pick.at_percent)} should be {sought}"
     else:
         chance = "over 99%" if pick.chance > 0.99 else f"{pick.chance:.0%}"
@@ -92,7 +108,7 @@ def _proposal(
         reason += ", and the model is unsure here, so it will learn a lot from the result."
     else:
         reason += ". It is among the likeliest alloys that the lab has not made."
-    if far:
+    if prediction.far_from_known:
         reason += " It lies far from anything known."
     if spec.pick == "compositions":
         reason = " ".join([reason, *chamber.cautions(pick.at_percent, spec.step_at_percent)])

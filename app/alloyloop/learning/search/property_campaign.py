@@ -19,16 +19,16 @@ from alloyloop.lab.tables.values import Conditions
 from alloyloop.learning.deposition import makeable
 from alloyloop.learning.engine.campaign_kind import CampaignKind
 from alloyloop.learning.engine.learner import Trained
-from alloyloop.learning.search.attempts import attempts_of, on_hand
+from alloyloop.learning.search.attempts import on_hand
 from alloyloop.learning.search.campaign_data import CampaignData
 from alloyloop.learning.search.dimensions import Dimensions, check_conditions
 from alloyloop.learning.search.feasible import Feasible
 from alloyloop.learning.search.findings import Findings, ObjectiveSummary, summarise
 from alloyloop.learning.search.predictions import PropertyPrediction, PropertyScores
 from alloyloop.learning.search.report import report
+from alloyloop.learning.search.rounds import next_round
 from alloyloop.learning.search.spec import PropertySpec
 from alloyloop.learning.search.stored import SearchModel
-from alloyloop.science.search.optimiser import suggest
 
 _REASONS = {
     "spread": "There is too little to model yet, so the picks spread over the space.",
@@ -71,17 +71,7 @@ def _inputs(spec: PropertySpec) -> set[str]:
 
 def _train(db: Session, campaign: Campaign, spec: PropertySpec) -> Trained:
     data = CampaignData.read(db, campaign, spec)
-    done, pending, failed = attempts_of(db, data)
-    batch = suggest(
-        data.search,
-        data.results,
-        spec.batch_size,
-        calculated=data.calculated,
-        pending=pending,
-        failed=failed,
-        done=done,
-        seed=campaign.id,
-    )
+    batch = next_round(db, data)
     findings = summarise(data, properties.units(db), batch)
     model, defined = SearchModel.of(findings, batch.surrogates), conditions.by_name(db)
     films = [findings.film(pick.point) for pick in batch.picks]

@@ -169,6 +169,12 @@ def test_a_seeds_peak_is_not_taken_for_the_films(lab):
     assert "Ta seed at 2.37" in lab.html(f"/measurements/{added['id']}/pattern")
 
 
+def test_a_fit_that_is_sent_in_cannot_name_an_unreal_layer(lab, sample):
+    stack = {"film": {"name": "film", "at_percent": {"Xx": 100}}, "others": []}
+    entry = {"kind": "diffraction", "fit": {"axis": "q", "window": [2, 3], "stack": stack}}
+    assert "element symbols" in lab.refused(f"{sample}/measurements", entry)[1]
+
+
 def test_a_wafers_patterns_are_fitted_with_its_layers(lab):
     wafer = lab.post("/wafers", {"name": "W", "layers": "Ta(8)/*CuZr(200)"})["id"]
     scan = b"# x_mm: 3\n# y_mm: 0\n" + pattern(bragg_peaks=[(2.37, 0.07, 1)])

@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from alloyloop.science.composition import parse_formula
 from alloyloop.science.diffraction.fit import fit_pattern
 from alloyloop.science.diffraction.layers import Material, Stack, other_layers
 from alloyloop.science.diffraction.simulate import CU_K_ALPHA, simulated_pattern, with_layer
+from alloyloop.science.elements import SYMBOLS
 
 FILM = Material("film", {"Cu": 50, "Zr": 50}, 200)
 
@@ -38,7 +41,8 @@ def test_a_glass_with_a_crystalline_layer_is_a_glass(name, nm, line_q):
 
 def test_a_metal_in_the_substrates_name_is_a_layer():
     assert fitted(None, None, 2.776, substrate="Pt/Ti/SiO2/Si").fwhm > 0.6
-    assert not other_layers(None, "Si/SiO2, c-Al2O3, Nb:STO, N-type")
+    assert other_layers(None, "Pt-coated Si")
+    assert not other_layers(None, "Si/SiO2, c-Al2O3, Nb:STO, Nb-doped, N-type")
 
 
 @pytest.mark.parametrize("contrast", [0, 0.8])
@@ -65,3 +69,13 @@ def test_a_halo_is_not_credited_to_a_film_that_its_other_layers_outshine():
     assert thin.fwhm is None and "the halo may be theirs" in thin.reason
     assert "may have changed" in fitted("Ta", 15).doubts[0]
     assert fitted("Ta", 2).doubts == ()
+
+
+@given(
+    st.dictionaries(st.sampled_from(SYMBOLS), st.floats(0.1, 100), max_size=4),
+    st.none() | st.floats(0.1, 1e4),
+)
+def test_any_material_makes_a_layer(at_percent, nm):
+    [layer] = other_layers(Stack(FILM, [Material("x", at_percent, nm)]), None)
+    assert layer.scattering >= 0 and (layer.sharpest > 0) == bool(nm)
+    assert all(0.5 < line.q < 7 for line in layer.reflections or ())

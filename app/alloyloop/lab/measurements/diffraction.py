@@ -1,9 +1,10 @@
 """Diffraction measurements: a peak's width, and the label that it earns."""
 
 from collections.abc import Sequence
+from math import inf
 from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, Field, PlainSerializer, model_validator
+from pydantic import BaseModel, Field, PlainSerializer, field_validator, model_validator
 from sqlalchemy.orm import Session
 
 from alloyloop.errors import BadInput
@@ -30,6 +31,7 @@ from alloyloop.science.diffraction.label import (
 )
 from alloyloop.science.diffraction.layers import Stack
 from alloyloop.science.diffraction.neighbours import SharedBackground
+from alloyloop.science.elements import SYMBOLS
 
 MAX_SCAN_K = 373  # a scan on a hotter stage shows what the heat made of the film, not the state
 
@@ -55,6 +57,15 @@ class FitRecord(Entry):
     inconclusive: Line | None = None
     reason: Line | None = Field(None, description="Why there is no width.")
     doubts: list[Line] = Field(default_factory=list, max_length=20)
+
+    @field_validator("stack")
+    @classmethod
+    def _is_of_real_layers(cls, stack: Stack | None) -> Stack | None:
+        for layer in [stack.film, *stack.others] if stack else ():
+            amounts = [*layer.at_percent.values(), layer.thickness_nm or 1]
+            if not (layer.at_percent.keys() <= set(SYMBOLS) and all(0 < x < inf for x in amounts)):
+                raise BadInput("A layer needs element symbols, and amounts above zero.")
+        return stack
 
     @property
     def shared_background(self) -> SharedBackground | None:

@@ -29,7 +29,8 @@ def stack_of(db: Session, sample: Sample) -> Stack | None:
         if any(layer.role == "film" for layer in layers):
             root = db.get_one(Sample, sample.root_id or sample.id)
             measured_nm = conditions.number(root.conditions, "thickness_nm")
-            film = Material("film", made_of or root.film or {}, thickness_nm or measured_nm)
+            made_of = made_of or (normalised(root.film) if root.film else {})
+            film = Material("film", made_of, thickness_nm or measured_nm)
         else:
             role = layers[0].role if layers[0].role in ("seed", "cap") else "layer"
             name = (layers[0].name or key)[:40]

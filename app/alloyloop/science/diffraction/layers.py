@@ -80,7 +80,7 @@ def other_layers(stack: Stack | None, substrate: str | None) -> list[OtherLayer]
     """A metal in the substrate's name, as in `Pt/Ti/SiO2/Si` or `Cu foil`, is a layer too."""
     film = stack.film if stack else None
     found = [_layer(material, film) for material in (stack.others if stack else ())]
-    for symbol in dict.fromkeys(re.findall(r"\b[A-Z][a-z]?\b(?![-:]\w)", substrate or "")):
+    for symbol in dict.fromkeys(re.findall(r"\b[A-Z][a-z]?\b(?!:|[- ]doped)", substrate or "")):
         if _of_element(symbol):
             found.append(_layer(Material(f"{symbol} of the substrate", {symbol: 100}, None), film))
     return found

@@ -76,9 +76,13 @@ def table(lab: Served) -> Timings:
     assert reply.json()["counts"]["new_samples"] == 30_000
 
 
+def screen(lab: Served) -> Timings:
+    seconds = lab.job_seconds("/glass/screens", {"without_handbook": True})
+    yield "The screen of 2.38 million alloys", seconds
+
+
 def jobs(lab: Served) -> Timings:
-    screen_s = lab.job_seconds("/glass/screens", {"without_handbook": True})
-    yield "The screen of 2.38 million alloys", screen_s
+    yield from screen(lab)
     yield "Glass validation", lab.job_seconds("/glass/validations", {"data": "sputtering"})
     began = time.time()
     lab.http.get("/api/v1/samples/export?format=xlsx").raise_for_status()
@@ -104,6 +108,7 @@ def under_load(lab: Served) -> Timings:
 PARTS: dict[str, tuple[Callable[[Served], Timings], int]] = {
     "chamber": (chamber, 0),
     "import": (table, 0),
+    "screen": (screen, 0),
     "jobs": (jobs, LARGE),
     "small-load": (under_load, SMALL),
     "large-load": (under_load, LARGE),

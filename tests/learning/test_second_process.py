@@ -37,6 +37,10 @@ def test_the_two_share_the_calls_and_the_results_are_in_order():
     assert run() == []
 
 
+def test_a_short_job_does_not_wait_for_the_process_to_start():
+    assert run(os.getpid, reserved=0) == [os.getpid()]
+
+
 def test_an_error_is_raised_in_the_job():
     with pytest.raises(ZeroDivisionError):
         run(partial(divmod, 1, 0))

@@ -21,7 +21,7 @@ R = TypeVar("R")
 
 @contextmanager
 def shared_with_second_process(
-    calls: Sequence[Callable[[], R]], report: Callable[[float], object], reserved: int = 1
+    calls: Sequence[Callable[[], R]], report: Callable[[float], object], reserved: int = 0
 ) -> Iterator[Callable[[], list[R]]]:
     """Start a process on the calls, which are pickled. Gives a function that finishes them.
 
@@ -45,7 +45,7 @@ def shared_with_second_process(
         from_last: list[R] = []
         while (left := len(calls) - len(from_last)) > (done := len(from_first)):
             report((done + len(from_last)) / len(calls))
-            if left <= max(done + 1, reserved) and collector.is_alive():
+            if left <= reserved and collector.is_alive():
                 collector.join(_POLL_S)
             else:
                 from_last.append(calls[left - 1]())

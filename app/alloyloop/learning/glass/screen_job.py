@@ -1,5 +1,8 @@
 """Screen every ternary of some elements for likely new glasses."""
 
+from collections.abc import Sequence
+from functools import partial
+
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
 
@@ -10,13 +13,17 @@ from alloyloop.lab.storage import revisions
 from alloyloop.lab.tables.base import get
 from alloyloop.lab.tables.learning import Job
 from alloyloop.learning.engine.job_queue import JobKind, Task
+from alloyloop.learning.engine.second_process import shared_with_second_process
 from alloyloop.learning.glass import glass_model
 from alloyloop.learning.glass.questions import ScreenIn
 from alloyloop.science.composition import formula
 from alloyloop.science.glass import screening
+from alloyloop.science.glass.alloys import Alloys, System
 from alloyloop.science.glass.evidence import PROCESSES
+from alloyloop.science.glass.model import GlassModel
 
 INPUTS = [handbook.KEY, *map(revisions.glass_key, PROCESSES)]
+_ALLOYS_A_CALL = 120_000  # about a fifth of a second
 _COLUMNS = ("new_area", "likely_area", "even_odds_area", "best_likelihood")
 
 
@@ -36,19 +43,27 @@ def _run(task: Task, asked: ScreenIn) -> GlassScreen:
         model = glass_model.as_of(db, asked.process).current[asked.prior]
         evidence = [results.read(db, process).evidence for process in PROCESSES]
         evidence += [] if asked.without_handbook else handbook.read(db).values()
-    systems, found = screening.ternaries(asked.elements), []
-    for ternary in screening.screen(
-        model,
-        systems,
-        screening.known_glasses(model, *evidence, outcome=asked.outcome),
-        asked.step_at_percent,
-        asked.likelihood_percent / 100,
-        asked.distance_at_percent,
-        asked.outcome,
-    ):
-        found.append(ternary)
-        task.report(len(found) / len(systems), f"{len(found):,} of {len(systems):,} ternaries")
+    systems = screening.ternaries(asked.elements)
+    known = screening.known_glasses(model, *evidence, outcome=asked.outcome)
+    size = _ALLOYS_A_CALL * len(systems) // asked.alloy_count + 1
+    calls = [
+        partial(_screened, model, systems[start : start + size], known, asked)
+        for start in range(0, len(systems), size)
+    ]
+
+    def report(done: float) -> None:
+        task.report(done, f"{round(done * len(systems)):,} of {len(systems):,} ternaries")
+
+    with shared_with_second_process(calls, report) as finish:
+        found = [ternary for some in finish() for ternary in some]
     return GlassScreen(alloys=asked.alloy_count, ternaries=screening.ranked(found, asked.outcome))
+
+
+def _screened(
+    model: GlassModel, systems: Sequence[System], known: Alloys, asked: ScreenIn
+) -> list[screening.ScreenedTernary]:
+    limits = asked.step_at_percent, asked.likelihood_percent / 100, asked.distance_at_percent
+    return list(screening.screen(model, systems, known, *limits, asked.outcome))
 
 
 def screen(db: Session, job_id: int) -> Job:

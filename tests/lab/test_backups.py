@@ -121,7 +121,7 @@ def test_the_copy_that_a_killed_command_leaves_is_deleted(lab, tmp_path, command
     }
     stalled = (
         "import os; from alloyloop import cli; from alloyloop.lab.storage import backups; "
-        "os.fsync = backups._copy_rows = lambda *_: input('copied\\n'); cli.cli()"
+        "os.fsync = backups._copy_within_sqlite = lambda *_: input('copied\\n'); cli.cli()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": ROOT / "app"}
     with subprocess.Popen(

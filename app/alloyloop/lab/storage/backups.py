@@ -65,7 +65,7 @@ def restore(database: Database, archive: Path) -> None:
                 # They belong to the lab that was backed up. Its backup job would prune its folder.
                 db.execute(delete(Worker))
                 db.execute(delete(Job).filter_by(kind="backup"))
-            _copy_rows(source, database)
+            (_copy_within_sqlite if database.sqlite_file else _copy_rows)(source, database)
 
 
 def delete_leftovers(database: Database, backup_folder: Path) -> None:
@@ -111,14 +111,32 @@ def _opened(file: Path) -> Database:
     return database
 
 
-def _copy_rows(source: Database, target: Database) -> None:
-    tables = Base.metadata.sorted_tables
-    with source.reader.connect() as reading, target.writer.begin() as writing:
+@contextmanager
+def _emptied(target: Database) -> Iterator[Connection]:
+    with target.writer.begin() as writing:
         if not is_empty(writing):
             raise Conflict("This lab is not empty. Restore into a new folder or database.")
-        for table in reversed(tables):
+        for table in reversed(Base.metadata.sorted_tables):
             writing.execute(table.delete())
-        for table in tables:
+        yield writing
+
+
+def _copy_within_sqlite(source: Database, target: Database) -> None:
+    """No row passes through Python."""
+    try:
+        with _emptied(target) as writing:
+            writing.exec_driver_sql("ATTACH ? AS backup", (str(source.sqlite_file),))
+            for table in Base.metadata.sorted_tables:
+                names = ", ".join(f'"{column.name}"' for column in table.columns)
+                rows = f"SELECT {names} FROM backup.{table.name}"
+                writing.exec_driver_sql(f"INSERT INTO main.{table.name} ({names}) {rows}")
+    finally:
+        target.writer.dispose()  # which lets go of the backup
+
+
+def _copy_rows(source: Database, target: Database) -> None:
+    with source.reader.connect() as reading, _emptied(target) as writing:
+        for table in Base.metadata.sorted_tables:
             heavy = any(isinstance(column.type, LargeBinary) for column in table.columns)
             in_order = select(table).order_by(*table.primary_key)  # a wafer before its spots
             rows = reading.execute(in_order.execution_options(yield_per=10 if heavy else 2000))

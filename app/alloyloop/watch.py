@@ -15,12 +15,10 @@ from alloyloop.client.connection import TokenRefused
 from alloyloop.client.lab import Lab
 from alloyloop.errors import Refusal
 from alloyloop.folders import explain
+from alloyloop.suffixes import FRAME_SUFFIXES, SCAN_SUFFIXES, TABLE_SUFFIXES
 
 log = logging.getLogger("alloyloop.watch")
 
-TABLE_SUFFIXES = {".csv", ".tsv", ".txt", ".xls", ".xlsx"}
-SCAN_SUFFIXES = {".brml", ".chi", ".dat", ".ras", ".rasx", ".raw", ".uxd", ".xrdml", ".xy", ".xye"}
-FRAME_SUFFIXES = {".cbf", ".edf", ".gfrm", ".img", ".mar2300", ".mar3450", ".mccd", ".tif", ".tiff"}
 MAX_BYTES = 200_000_000
 _MAX_PAUSE_S = 60
 

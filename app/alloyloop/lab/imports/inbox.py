@@ -32,8 +32,8 @@ from alloyloop.lab.tables.imports import Arrival, ArrivalStatus
 from alloyloop.lab.tables.samples import CODE_PREFIX, Measurement, Sample
 from alloyloop.lab.tables.wafers import Wafer
 from alloyloop.lab.wafers.pattern_maps import PatternOptions, holds_spots
+from alloyloop.suffixes import SCAN_SUFFIXES
 from alloyloop.validation import validate
-from alloyloop.watch import SCAN_SUFFIXES
 
 _CODE = re.compile(rf"(?<![A-Z]){CODE_PREFIX[:-1]}[-_ ]?(\d{{6,9}})(?!\d)", re.IGNORECASE)
 

@@ -5,7 +5,7 @@ from fastapi import Query, Request, Response
 from alloyloop.lab.imports import inbox
 from alloyloop.lab.tables.base import LARGEST_ID
 from alloyloop.lab.tables.imports import ArrivalStatus
-from alloyloop.watch import SCAN_SUFFIXES
+from alloyloop.suffixes import SCAN_SUFFIXES
 from alloyloop.web.access import Who, base_url
 from alloyloop.web.forms import Form
 from alloyloop.web.rendering import page, reload

@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 
 from alloyloop.science.diffraction.pattern import Array
 
@@ -108,7 +107,7 @@ class Solution:
 
     @cached_property
     def covariance(self) -> Array:
-        return np.linalg.inv(self.information)
+        return np.asarray(np.linalg.inv(self.information), float)
 
     def absorbed(self, q: Array, fwhm: float) -> Array:
         """The share of a weak Gaussian peak, at each of `q`, that the fit would have taken up.
@@ -121,7 +120,7 @@ class Solution:
         shapes = np.exp(-LN2 * np.minimum(square, 60)) / self.model.sigma
         overlap = shapes @ self.jacobian.T
         share = np.vecdot(overlap @ self.covariance, overlap) / np.vecdot(shapes, shapes)
-        return np.asarray(np.interp(q, centres, share), float)
+        return np.interp(q, centres, share)
 
     @cached_property
     def uncertainties(self) -> list[Peak]:
@@ -138,6 +137,8 @@ def solve(model: PeakModel, start: Array, tolerance: float = 1e-3) -> Solution:
     Jacobian of f / σ, the posterior's precision is H = JᵀJ + diag(1 / sd²), and Laplace's
     approximation gives ln p(y) = -(C + ln det H + Σ ln sd²) / 2, up to a constant.
     """
+    from scipy.linalg.lapack import dposv
+
     mean, sd, low, high = np.array(model.priors).T
     precision, weight = sd**-2.0, 1 / model.sigma
 

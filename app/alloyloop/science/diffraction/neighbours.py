@@ -11,8 +11,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import CubicSpline
-from scipy.spatial import KDTree
 
 from alloyloop.science.diffraction.fit import Curves, Fit
 from alloyloop.science.diffraction.label import Thresholds
@@ -33,6 +31,8 @@ class SharedBackground(NamedTuple):
     intensity: list[float]
 
     def as_blank(self) -> Pattern:
+        from scipy.interpolate import CubicSpline
+
         knots = np.linspace(self.q_from, self.q_to, len(self.intensity))
         q = np.linspace(self.q_from, self.q_to, 600)
         return Pattern(q, CubicSpline(knots, self.intensity)(q))
@@ -53,6 +53,8 @@ def check_neighbours(
     by a margin and by twice its own uncertainty. One that still is after the refit keeps its first
     width, with its distance from their median added to its uncertainty in quadrature.
     """
+    from scipy.spatial import KDTree
+
     checked = [Checked(fit) for fit in fits]
     if len(fits) <= MIN_NEIGHBOURS:
         return checked

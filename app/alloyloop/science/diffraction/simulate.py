@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import voigt_profile
 
 from alloyloop.science.diffraction.model import Peak
 from alloyloop.science.diffraction.pattern import Array, Pattern
@@ -92,6 +91,8 @@ def with_layer(
 
 def _voigt(offset: Array, fwhm: float, lorentzian_share: float) -> Array:
     """Of unit height. The widths combine by Olivero and Longbothum's formula, good to 0.02%."""
+    from scipy.special import voigt_profile
+
     lorentzian = lorentzian_share * fwhm
     gaussian = np.sqrt((fwhm - 0.5346 * lorentzian) ** 2 - 0.2166 * lorentzian**2)
     widths = gaussian / np.sqrt(8 * np.log(2)), lorentzian / 2

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import periodictable
 from numpy.typing import NDArray
-from scipy.optimize import nnls
 
 from alloyloop.science.diffraction.pattern import MIN_POINTS, Array, Pattern
 from alloyloop.science.diffraction.substrates import Reflection, Reflections
@@ -139,6 +138,8 @@ def _with_tails(line: SubstrateLine, pattern: Pattern, level: float) -> Substrat
     Points far above the fit are the film's peaks, and lose weight in each further round. The core
     then grows to take in all of the tail that is over three times as high as the rest.
     """
+    from scipy.optimize import nnls
+
     flanks = pattern.where(~line.covers(pattern.q) & (np.abs(pattern.q - line.q) < TAIL_REACH))
     if len(flanks.q) < MIN_POINTS:
         return line

@@ -23,6 +23,7 @@ from alloyloop.api import (
 )
 
 ROUTERS = (
+    samples.router,  # routes are tried in order, and these are called most
     attachments.router,
     campaigns.router,
     chambers.router,
@@ -39,7 +40,6 @@ ROUTERS = (
     recordings.router,
     reference.router,
     reports.router,
-    samples.router,
     search.router,
     wafers.router,
 )

@@ -130,5 +130,5 @@ class SampleOut(SampleRow):
             if layer.role == "film":
                 layer.nominal_at_percent = root.nominal_at_percent
         shown.treatments = [TreatmentOut.of(one) for one in treatments.of(db, sample)]
-        shown.piece_ids = [piece.id for piece in pieces.of(db, sample)]
+        shown.piece_ids = pieces.ids_of(db, sample)
         return shown

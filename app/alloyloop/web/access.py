@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 from fastapi import Depends, HTTPException, Request, Response
 from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session
 
 from alloyloop.lab.access import credentials
 from alloyloop.lab.access.credentials import Caller
@@ -33,14 +34,14 @@ def needed(endpoint: Callable[..., object], method: str) -> Need:
     return getattr(endpoint, "needs", "viewer" if method in SAFE_METHODS else "operator")
 
 
-def admit(request: Request, role: Need) -> None:
+def admit(request: Request, db: Session, role: Need) -> None:
     """Leave the caller in `request.state`, or refuse the request."""
     if request.method not in SAFE_METHODS and _is_cross_site(request):
         raise HTTPException(403, "This was sent from another site, so it was refused.")
     request.state.caller = None
     if role == "nobody":
         return
-    caller = request.state.caller = _identified(request)
+    caller = request.state.caller = _identified(request, db)
     if caller is None:
         raise HTTPException(
             401, "Sign in, or send a valid API token.", {"WWW-Authenticate": "Bearer"}
@@ -71,20 +72,17 @@ def _cookie_name(request: Request) -> str:
     return "alloyloop_practice" if request.app.state.practice else "alloyloop"
 
 
-def _identified(request: Request) -> Caller | None:
+def _identified(request: Request, db: Session) -> Caller | None:
     database: Database = request.app.state.database
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    with database.reading() as db:
-        if scheme.lower() == "bearer":
-            caller = credentials.caller(db, "token", token.strip())
-        else:
-            caller = credentials.caller(
-                db, "session", request.cookies.get(_cookie_name(request), "")
-            )
+    if scheme.lower() == "bearer":
+        caller = credentials.caller(db, "token", token.strip())
+    else:
+        caller = credentials.caller(db, "session", request.cookies.get(_cookie_name(request), ""))
     if caller and caller.last_use_is_stale:
         # Neither a long write nor a full disk may stop people from reading.
-        with suppress(OperationalError), database.without_waiting() as db:
-            credentials.update_last_use(db, caller.credential_id)
+        with suppress(OperationalError), database.without_waiting() as writing:
+            credentials.update_last_use(writing, caller.credential_id)
     return caller
 
 

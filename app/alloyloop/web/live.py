@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse
+from sqlalchemy.orm import Session
 
 from alloyloop.lab.storage import revisions
 
@@ -22,14 +23,13 @@ class _CachedPage:
     rendered_at: float = float("-inf")
 
 
-def note_pulse(request: Request) -> None:
+def note_pulse(request: Request, db: Session) -> None:
     """The pulse is a page's version: the record's clock, and the time in steps of 20 seconds.
 
     It is read before the page's data, so that a write in between is never missed.
     """
     if request.method == "GET" and not request.url.path.startswith("/api/"):
-        with request.app.state.database.reading() as db:
-            request.state.pulse = f"{revisions.clock(db)}-{int(time.time() / _REDRAWN_EVERY_S)}"
+        request.state.pulse = f"{revisions.clock(db)}-{int(time.time() / _REDRAWN_EVERY_S)}"
 
 
 async def answer(request: Request, render: Callable[[Request], Awaitable[Response]]) -> Response:

@@ -74,9 +74,9 @@ class _Route(APIRoute):
         handler = super().get_route_handler()
 
         def admit(request: Request) -> ZoneInfo | None:
-            access.admit(request, access.needed(self.endpoint, request.method))
-            live.note_pulse(request)
             with request.app.state.database.reading() as db:
+                access.admit(request, db, access.needed(self.endpoint, request.method))
+                live.note_pulse(request, db)
                 return time_zone.read(db)
 
         async def guarded(request: Request) -> Response:

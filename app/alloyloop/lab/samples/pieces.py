@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, selectinload
 
 from alloyloop.errors import BadInput, within
@@ -15,14 +15,24 @@ from alloyloop.lab.tables.samples import Sample
 from alloyloop.lab.wafers.grid import Spot, spots_of
 
 _MAX_MM_FROM_A_SPOT = 10
+_SPOTS = select(Sample.id).where(Sample.wafer_id == bindparam("id")).correlate(None)
+_PIECES = (
+    select(Sample)
+    .where((Sample.cut_from_id == bindparam("id")) | Sample.cut_from_id.in_(_SPOTS))
+    .where(Sample.state == "live")
+    .order_by(Sample.id)
+)
+_PIECE_IDS = _PIECES.with_only_columns(Sample.id)
 
 
 def of(db: Session, sample: Sample) -> list[Sample]:
     """The live pieces cut from a sample, or from its spots."""
-    spots = select(Sample.id).filter_by(wafer_id=sample.id).correlate(None)
-    cut = (Sample.cut_from_id == sample.id) | Sample.cut_from_id.in_(spots)
-    found = select(Sample).where(cut, Sample.state == "live").order_by(Sample.id)
-    return list(db.scalars(found.options(selectinload(Sample.earlier_states))))
+    found = _PIECES.options(selectinload(Sample.earlier_states))
+    return list(db.scalars(found, {"id": sample.id}))
+
+
+def ids_of(db: Session, sample: Sample) -> list[int]:
+    return list(db.connection().scalars(_PIECE_IDS, {"id": sample.id}))
 
 
 def cut(db: Session, sample_id: int, entries: Sequence[PieceIn]) -> list[Sample]:

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from sqlalchemy import func, select, update
+from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.orm import Session
+from sqlalchemy.orm.attributes import set_committed_value
 
 from alloyloop.errors import BadInput, within
 from alloyloop.lab import summary
@@ -26,12 +27,17 @@ from alloyloop.lab.tables.steps import Layer, Treatment
 from alloyloop.lab.wafers import modelling
 
 _OWN_FIELDS = [f for f in SampleEdit.model_fields if f not in ("version", "deposition", "layers")]
+_HIGHEST_ID = select(func.max(Sample.id))
+_IDS_ABOVE = select(Sample.id).where(Sample.id > bindparam("id")).order_by(Sample.id)
 
 
 def add(db: Session, entry: SampleIn) -> Sample:
     context = Context(db)
     [sample_id] = store(context, [checking.check(context, entry)])
-    return get(db, Sample, sample_id)
+    sample = get(db, Sample, sample_id)
+    for empty in "attachments", "set_aside":  # which saves its reply two queries
+        set_committed_value(sample, empty, [])
+    return sample
 
 
 def add_many(db: Session, entries: Sequence[SampleIn]) -> list[int]:
@@ -61,11 +67,10 @@ def store(
         _link_to_parent(one)
     connection = db.connection()
     # Writes take turns, so the ids above the highest are these. RETURNING goes row by row.
-    highest = connection.scalar(select(func.max(Sample.id))) or 0
+    highest = connection.scalar(_HIGHEST_ID) or 0
     columns = columns_of([one.sample for one in checked]) | summary.sample_columns(checked)
     insert_columns(connection, Sample, columns, common)
-    added = select(Sample.id).where(Sample.id > highest).order_by(Sample.id)
-    ids = list(connection.scalars(added).all())
+    ids = list(connection.scalars(_IDS_ABOVE, {"id": highest}).all())
     for at, one in zip(ids, checked, strict=True):
         one.id = at
     insert_parts(db, Layer, checked, [one.layers for one in checked], {})

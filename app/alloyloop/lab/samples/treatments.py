@@ -16,6 +16,8 @@ from alloyloop.lab.tables.steps import Treatment
 
 def of(db: Session, sample: Sample) -> list[Treatment]:
     """The live ones in order, starting with those that it has from its wafer or its parent."""
+    if not sample.step:
+        return []
     earlier = of(db, db.get_one(Sample, sample.parent_id)) if sample.parent_id else []
     own = select(Treatment).filter_by(sample_id=sample.id, state="live").order_by(Treatment.step)
     return [*earlier[: sample.cut_at_step], *db.scalars(own)]

@@ -1,16 +1,18 @@
 """Choices that hold for the whole lab and travel with its record."""
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from alloyloop.lab.storage.database import author
 from alloyloop.lab.tables.base import Json
 from alloyloop.lab.tables.bookkeeping import Change, LabSetting
 
+_VALUE = select(LabSetting.value).where(LabSetting.name == bindparam("name"))
+
 
 def read(db: Session, name: str) -> Json:
     """The setting's value, or an empty mapping if it was never set."""
-    return db.scalar(select(LabSetting.value).where(LabSetting.name == name)) or {}
+    return db.scalar(_VALUE, {"name": name}) or {}
 
 
 def write(db: Session, name: str, value: Json) -> None:

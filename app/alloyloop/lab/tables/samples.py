@@ -177,7 +177,7 @@ class Sample(StateColumns, Entered):
 
     @property
     def states(self) -> list[StateColumns]:
-        return [*self.earlier_states, self]
+        return [*self.earlier_states, self] if self.step else [self]  # which saves a query
 
     @property
     def flags(self) -> list[str] | None:

@@ -21,7 +21,8 @@ from alloyloop.science.glass.outliers import outliers
 
 #: A substrate that is not heated stays below this, even as the plasma warms it.
 MAX_COOL_C = 100
-_MOSTLY_AT_PERCENT = 90
+MOSTLY_AT_PERCENT = 90
+_MAX_LOOKED_UP = 10_000  # samples, by id; for more, a scan is as quick
 
 
 @dataclass(frozen=True)
@@ -58,18 +59,25 @@ def read(db: Session, process: Process) -> GlassResults:
 
 @collector.paused()
 def read_states(
-    db: Session, process: Process, sample_id: int | None = None, mostly: Sequence[str] = ()
+    db: Session,
+    process: Process,
+    sample_id: int | None = None,
+    mostly: Sequence[str] = (),
+    among: Sequence[int] | None = None,
 ) -> GlassResults:
     """The states of clean alloys, as they were made or after nothing but anneals.
 
     With a `sample_id`, they are those of that sample and its spots. With `mostly`, they are those
     made mostly of these elements, which takes in every neighbour that can set their alloys aside.
+    `among` spares a scan of the lab, if it is known that no other sample's id can match.
     """
     own = STATES.c
     asked = (own.sample_id == sample_id) | (own.wafer_id == sample_id) if sample_id else true()
     if mostly:
         shares = (func.coalesce(own.film[element].as_float(), 0) for element in mostly)
-        asked &= reduce(add, shares) > _MOSTLY_AT_PERCENT
+        asked &= reduce(add, shares) > MOSTLY_AT_PERCENT
+    if among is not None and len(among) <= _MAX_LOOKED_UP:
+        asked &= own.sample_id.in_(among)
     names = ("anneal_temperature_c", "temperature_c", "n2_flow_sccm", "o2_flow_sccm")
     anneal_c, substrate_c, *flows = (own.conditions[name].as_float() for name in names)
     only_annealed = anneal_c.is_not(None) & ~own.conditions["treatments"].as_string().contains(",")

@@ -69,6 +69,7 @@ class GlassModels:
     results: StoredResults  # what they learned from
     temperatures: StoredResults  # the states with a known temperature, once any is heated
     new_counts: dict[Prior, int]  # of the results that each prior did not hold already
+    omitted_ids: np.ndarray  # of the samples whose first state `results` may lack
 
 
 class GlassModelScores(BaseModel):
@@ -105,6 +106,7 @@ def fitted(db: Session, process: Process, state: Arrays) -> GlassModels:
         results("results"),
         results("temperatures"),
         {prior: int(state.get(f"new_count.{prior}", 0)) for prior in PRIORS},
+        state.get("omitted_ids", _NO_RESULTS.sample_id),
     )
 
 
@@ -125,10 +127,12 @@ def _train(process: Process, db: Session) -> Trained:
     evidence, batches = results.evidence, results.batches() or [np.zeros(0, dtype=int)]
     starts = {prior: priors.load(process, prior, threshold) for prior in PRIORS}
     previous = starts["default"].learn(_without(evidence, batches[-1]))
-    trusted = states.heated | ~np.isin(states.sample_id, list(set_aside))
+    is_set_aside = np.isin(states.sample_id, list(set_aside))
+    trusted = states.heated | ~is_set_aside
     temperatures = states[trusted & ~np.isnan(states.temperature_c) & states.heated.any()]
     state = to_arrays(StoredResults.of(results), "results") | priors.packed(previous, "previous")
     state |= to_arrays(StoredResults.of(temperatures), "temperatures")
+    state["omitted_ids"] = states.sample_id[is_set_aside | (states.heated & ~states.annealed)]
     for prior, start in starts.items():
         state |= priors.packed(start.learn(evidence), prior)
         state[f"new_count.{prior}"] = np.asarray(start.is_new(evidence).sum())

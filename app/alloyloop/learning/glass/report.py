@@ -12,6 +12,8 @@ from alloyloop.lab.samples.usable import STATES
 from alloyloop.lab.storage.database import chunks
 from alloyloop.lab.tables.campaigns import Campaign, Recommendation
 from alloyloop.lab.tables.chambers import Chamber
+from alloyloop.learning.engine import versions
+from alloyloop.learning.glass import answers, glass_model
 from alloyloop.learning.glass.spec import GlassPickPrediction, GlassSpec
 from alloyloop.learning.reports import parts
 from alloyloop.learning.reports.parts import (
@@ -24,6 +26,7 @@ from alloyloop.learning.reports.parts import (
     Result,
 )
 from alloyloop.science.glass.alloys import TRACE_FRACTION, indices
+from alloyloop.science.glass.table import SYMBOLS
 
 _QUANTITIES = (
     Quantity("FWHM", "1/Å", "objective"),
@@ -44,7 +47,8 @@ _CITATIONS = (
 
 def report(db: Session, campaign: Campaign, spec: GlassSpec) -> ReportPart:
     """Its results are the lab's alloys of its elements, as they were made."""
-    states = glass_results.read_states(db, spec.process, mostly=spec.elements)
+    among = _nearby_ids(db, spec)
+    states = glass_results.read_states(db, spec.process, mostly=spec.elements, among=among)
     own = states.evidence.alloys.columns(indices(spec.elements)).sum(axis=1) > 1 - TRACE_FRACTION
     set_aside = glass_results.for_learning(states, spec.process)[1]
     found = states[own & ~states.annealed]
@@ -85,6 +89,17 @@ def report(db: Session, campaign: Campaign, spec: GlassSpec) -> ReportPart:
             "O, N or C are not listed."
         ],
     )
+
+
+def _nearby_ids(db: Session, spec: GlassSpec) -> list[int] | None:
+    """The samples that may be mostly of these elements. A current model has read them all."""
+    if not versions.freshness(db, glass_model.learner(spec.process)).current:
+        return None
+    fitted = answers.fitted(db, spec.process)
+    is_own = np.isin(SYMBOLS, spec.elements).astype(float)
+    share = fitted.results.evidence.alloys.mean(is_own)
+    near = 100 * share > glass_results.MOSTLY_AT_PERCENT - 1  # stored fractions are rounded
+    return np.union1d(fitted.results.sample_id[near], fitted.omitted_ids).tolist()
 
 
 def _as_made(db: Session, sample_ids: list[int]) -> list[Row]:

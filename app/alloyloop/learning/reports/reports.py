@@ -10,6 +10,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from alloyloop.lab.campaigns import recommendations
+from alloyloop.lab.imports import collector
 from alloyloop.lab.samples import provenance, treatments
 from alloyloop.lab.samples.provenance import MadeLayer
 from alloyloop.lab.storage import history, lab_settings
@@ -85,10 +86,13 @@ class Report:
         return [result for one in self.rounds for result in one.results]
 
 
-def read(db: Session, campaign: Campaign) -> Report:
+@collector.paused()
+def read(db: Session, campaign: Campaign, with_measurers: bool = True) -> Report:
     kind, simulated = campaigns.KINDS[campaign.kind], lab_settings.is_practice(db)
     part = kind.report(db, campaign, campaigns.spec_of(campaign))
-    _name_samples_and_authors(db, part)
+    _name_samples(db, part.results)
+    if with_measurers:
+        _name_measurers(db, part)
     latest = versions.latest(db, campaigns.learner(campaign).key)
     return Report(
         *(campaign.id, campaign.name, campaign.kind, campaign.status, simulated),
@@ -105,19 +109,30 @@ def read(db: Session, campaign: Campaign) -> Report:
     )
 
 
-def _name_samples_and_authors(db: Session, part: ReportPart) -> None:
-    samples: dict[int, tuple[str, str]] = {}
+def _name_samples(db: Session, results: Sequence[Result]) -> None:
+    named = select(Sample.id, Sample.name, Sample.created_by)
+    samples = {
+        at: (name, by)
+        for ids in _sample_ids(results)
+        for at, name, by in db.execute(named.where(Sample.id.in_(ids)))
+    }
+    for result in results:
+        result.name, result.entered_by = samples[result.sample_id]
+
+
+def _name_measurers(db: Session, part: ReportPart) -> None:
     measurers = defaultdict(set)
     measured = select(Measurement.sample_id, Measurement.step, Measurement.created_by)
     measured = measured.filter_by(kind=part.measurement_kind, state="live")
-    for ids in chunks(sorted({result.sample_id for result in part.results})):
-        named = select(Sample.id, Sample.name, Sample.created_by).where(Sample.id.in_(ids))
-        samples |= {at: (name, by) for at, name, by in db.execute(named)}
+    for ids in _sample_ids(part.results):
         for at, step, by in db.execute(measured.where(Measurement.sample_id.in_(ids))):
             measurers[at, step].add(by)
     for result in part.results:
-        result.name, result.entered_by = samples[result.sample_id]
         result.values_entered_by = sorted(measurers.get((result.sample_id, result.step), ()))
+
+
+def _sample_ids(results: Sequence[Result]) -> Iterator[Sequence[int]]:
+    return chunks(sorted({result.sample_id for result in results}))
 
 
 def _rounds(results: Sequence[Result]) -> list[Round]:

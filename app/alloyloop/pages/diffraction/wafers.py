@@ -89,6 +89,7 @@ def wafer_page(
         pieces=pieces.of(db, wafer),
         seen=seen,
         off_centre=not grid.surrounds_centre(seen.spots),
+        modelled=[one for one in seen.spots if one.composition_source == "model"],
         labels=Counter(one.label for one in seen.spots if one.label),
         quantities=quantities,
         show=show,

@@ -29,7 +29,7 @@ class PrintedRound:
 
 @router.get("/campaigns/{campaign_id:int}/report")
 def report_page(request: Request, db: Reading, campaign_id: int) -> Response:
-    report = reports.read(db, get(db, Campaign, campaign_id))
+    report = reports.read(db, get(db, Campaign, campaign_id), with_measurers=False)
     printed = [_printed(report, one) for one in report.rounds[-MAX_ROUNDS:]]
     rows = [result for one in printed for result in one.rows]
     first = rows[0].conditions if rows else {}

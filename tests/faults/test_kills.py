@@ -3,13 +3,15 @@ import sys
 import time
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from alloyloop.folders import sqlite_url
-from alloyloop.lab.tables.learning import ModelVersion
+from alloyloop.lab.tables.base import now
+from alloyloop.lab.tables.learning import ModelVersion, Worker
 from alloyloop.learning.engine import versions
-from alloyloop.learning.engine.workers import alive
+from alloyloop.learning.engine.workers import TIMEOUT, alive
 from tests.examples import run, wds
+from tests.faults.forking import QuicklyRestartedLab
 from tests.faults.instrument import Instrument, check_the_models_catch_up, start_campaign
 from tests.running import RunningLab, eventually, stop
 
@@ -23,7 +25,7 @@ def newest_revision(server):
 
 def test_killing_web_or_worker_loses_nothing(database_url, tmp_path):
     rng = random.Random(9)
-    with RunningLab(database_url, tmp_path, "--no-worker") as server:
+    with QuicklyRestartedLab(database_url, tmp_path, "--no-worker") as server:
         worker = server.spawn("worker", "--name", "first")
         try:
             start_campaign(server)
@@ -48,6 +50,8 @@ def test_killing_web_or_worker_loses_nothing(database_url, tmp_path):
             old = server.get("/campaigns/1/recommendations")
             assert old["items"] and not old["current"]
 
+            with server.database.housekeeping() as db:  # in place of waiting for that long
+                db.execute(update(Worker).values(seen_at=now() - TIMEOUT))
             worker = server.spawn("worker")
             instrument.check_nothing_is_lost_or_doubled()
             check_the_models_catch_up(server)

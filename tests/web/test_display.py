@@ -1,6 +1,6 @@
 import pytest
 
-from alloyloop.web.display import differences, ordered_like
+from alloyloop.web.display import chance, differences, ordered_like
 
 
 @pytest.mark.parametrize(
@@ -30,3 +30,8 @@ def test_elements_are_typed_in_the_order_that_the_film_was_shown_in():
         "W",
     ]
     assert ordered_like([], {"Ti": 50, "Sb": 50}) == ["Ti", "Sb"]
+
+
+def test_a_chance_is_never_shown_as_certain():
+    shown = [chance(probability) for probability in (0, 0.009, 0.5, 0.99, 0.996)]
+    assert shown == ["under 1%", "under 1%", "50%", "99%", "over 99%"]

@@ -7,7 +7,8 @@ from typing import Generic
 from sqlalchemy.orm import Session
 
 from alloyloop.lab.tables.base import Json
-from alloyloop.lab.tables.campaigns import Campaign
+from alloyloop.lab.tables.campaigns import Campaign, Recommendation
+from alloyloop.lab.tables.samples import Sample
 from alloyloop.learning.engine.campaign_kind import S
 
 TemplateContext = Mapping[str, object]
@@ -22,5 +23,5 @@ class CampaignView(Generic[S]):
     form_context: Callable[[Session, S | None, Mapping[str, str]], TemplateContext] = lambda *_: {}
     page_context: Callable[[Session, Campaign, S], TemplateContext] = lambda *_: {}
     from_form: Callable[[Json], Json] = dict  # for a form that is not shaped like the spec
-    # What `outcome.html` gets from `made(campaign)`. It takes the spec and the sample's id.
-    made: Callable[[Session, S, int], object] = lambda *_: None
+    # The `result` that `outcome.html` compares with the pick.
+    result: Callable[[Session, S, Recommendation, Sample], object] = lambda *_: None

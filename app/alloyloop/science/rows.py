@@ -22,3 +22,9 @@ def film_of(row: Iterable[float], elements: Sequence[str]) -> Composition:
 
 def normalised_rows(at_percent: np.ndarray) -> np.ndarray:
     return 100 * at_percent / at_percent.sum(axis=1, keepdims=True)
+
+
+def softmax(logs: np.ndarray) -> np.ndarray:
+    """Shares that sum to one in each row, from the logarithms of their amounts."""
+    amounts = np.exp(logs - logs.max(axis=1, keepdims=True))
+    return amounts / amounts.sum(axis=1, keepdims=True)

@@ -38,6 +38,13 @@ def number(value: float | str | None, digits: int = 4) -> str:
     )
 
 
+def chance(probability: float) -> str:
+    """A model is never certain, so neither end is shown."""
+    if probability > 0.99:
+        return "over 99%"
+    return "under 1%" if probability < 0.01 else f"{probability:.0%}"
+
+
 def typed(value: object) -> str:
     """A value as it goes back into a form field, with nothing rounded away."""
     if isinstance(value, float):
@@ -67,6 +74,12 @@ def ordered_like(elements: Sequence[str], film: Iterable[str] | None) -> list[st
 def reactive_elements(conditions: Conditions) -> list[str]:
     """N and O, where their gases flowed."""
     return [gas for name, gas in REACTIVE_FLOWS.items() if conditions.get(name)]
+
+
+def source(name: str | None) -> str:
+    """Where a composition comes from, such as "by WDS"."""
+    words = {None: "", "nominal": "nominal", "model": "modelled", "other": "measured"}
+    return words.get(name, f"by {name}")
 
 
 def tilt(angle: float | None, unit: str) -> str:
@@ -132,6 +145,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "alloy": alloy,
     "as_json": as_json,
     "as_step": as_step,
+    "chance": chance,
     "code": code,
     "count_of": count,
     "described": described,
@@ -140,6 +154,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "number": number,
     "ordered_like": ordered_like,
     "reactive_elements": reactive_elements,
+    "source": source,
     "tilt": tilt,
     "typed": typed,
     "when": when,

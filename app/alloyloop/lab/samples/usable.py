@@ -6,7 +6,6 @@ from sqlalchemy.orm import aliased
 from alloyloop.lab import summary
 from alloyloop.lab.storage.revisions import CHAMBER_PREFIX
 from alloyloop.lab.tables.samples import SPOILT, EarlierState, Sample, SetAside, StateColumns
-from alloyloop.lab.tables.steps import Layer
 
 _SPOILT = select(aliased(Sample).id).where(SPOILT)
 _SET_ASIDE_RUNS = select(SetAside.sample_id).where(SetAside.model_key.startswith(CHAMBER_PREFIX))
@@ -19,8 +18,6 @@ USABLE = IN_USE & (
 )
 #: The sample that has this one's layers.
 ROOT_ID = func.coalesce(Sample.root_id, Sample.id)
-#: Joins a sample to the layer under study.
-FILM_LAYER = (Layer.sample_id == ROOT_ID) & (Layer.role == "film")
 
 
 def _usable(table: type[StateColumns], as_read: bool) -> Select:

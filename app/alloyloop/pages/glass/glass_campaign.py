@@ -6,7 +6,8 @@ from alloyloop.lab.campaigns import recommendations
 from alloyloop.lab.chambers import chambers
 from alloyloop.lab.glass import results
 from alloyloop.lab.measurements import diffraction
-from alloyloop.lab.tables.campaigns import Campaign
+from alloyloop.lab.tables.campaigns import Campaign, Recommendation
+from alloyloop.lab.tables.samples import Sample
 from alloyloop.learning.glass import answers
 from alloyloop.learning.glass.questions import MapIn
 from alloyloop.learning.glass.spec import GlassSpec
@@ -39,10 +40,10 @@ def page_context(db: Session, campaign: Campaign, spec: GlassSpec) -> TemplateCo
     return context | {"figures": glass_maps(found, TABS[CHANCES].layers, asked, on_map)}
 
 
-def _made(db: Session, spec: GlassSpec, sample_id: int) -> Evidence:
+def _result(db: Session, spec: GlassSpec, _: Recommendation, sample: Sample) -> Evidence:
     """The sample's result, or its spots', before any anneal."""
-    states = results.read_states(db, spec.process, sample_id)
+    states = results.read_states(db, spec.process, sample.id)
     return states.evidence[~states.annealed]
 
 
-VIEW = CampaignView(form_context, page_context, made=_made)
+VIEW = CampaignView(form_context, page_context, result=_result)

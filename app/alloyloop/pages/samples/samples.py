@@ -1,6 +1,7 @@
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from fastapi import Query, Request, Response
+from sqlalchemy.orm import Session
 
 from alloyloop.errors import BadInput
 from alloyloop.lab.chambers import chambers
@@ -16,6 +17,7 @@ from alloyloop.pages.campaigns import view_of
 from alloyloop.pages.diffraction import diffraction
 from alloyloop.pages.samples import timeline
 from alloyloop.pages.samples.steps import planned_treatments
+from alloyloop.web import display
 from alloyloop.web.display import reactive_elements
 from alloyloop.web.forms import Form
 from alloyloop.web.rendering import page, redirect, reload
@@ -60,8 +62,9 @@ def sample_page(request: Request, db: Reading, sample_id: int) -> Response:
     film = next((one for one in history.layers if one.layer.role == "film"), None)
     pick = sample.recommendation_id and get(db, Recommendation, sample.recommendation_id)
     origin = pick and pick.origin_id and get(db, Recommendation, pick.origin_id)
-    picks = [(one, get(db, Campaign, one.campaign_id)) for one in (origin, pick) if one]
+    outcomes = [_outcome(db, one, sample) for one in (origin, pick) if one]
     campaign = get(db, Campaign, sample.campaign_id) if sample.campaign_id else None
+    asker = outcomes[0].campaign if outcomes else campaign
     spot_count = finding.spot_counts(db, [sample]).get(sample.id)
     return page(
         request,
@@ -76,10 +79,10 @@ def sample_page(request: Request, db: Reading, sample_id: int) -> Response:
         ],
         planned=planned_treatments(db, pick)[sample.step :] if pick and not history.pieces else [],
         campaign=campaign,
-        picks=picks,
-        made=lambda picker: view_of(picker.kind).made(db, spec_of(picker), sample.id),
+        outcomes=outcomes,
+        source=_source_in_words(sample),
         spot_count=spot_count,
-        awaited=[] if spot_count else _awaited(sample, picks[0][1] if picks else campaign),
+        awaited=[] if spot_count else _awaited(sample, asker),
         pattern=diffraction.latest_pattern(db, sample),
         **diffraction.choices(db),
         recorded=recordings.of_sample(db, sample),
@@ -103,6 +106,33 @@ def confirm_sample(db: Writing, sample_id: int, version: int | None = None) -> R
 def archive_sample(db: Writing, sample_id: int, undo: bool = False) -> Response:
     samples.archive(db, sample_id, not undo)
     return reload()
+
+
+class _Outcome(NamedTuple):
+    """A pick that a sample follows, and what its kind of campaign makes of that sample."""
+
+    pick: Recommendation
+    campaign: Campaign
+    result: object
+
+
+def _outcome(db: Session, pick: Recommendation, sample: Sample) -> _Outcome:
+    campaign = get(db, Campaign, pick.campaign_id)
+    result = view_of(campaign.kind).result(db, spec_of(campaign), pick, sample)
+    return _Outcome(pick, campaign, result)
+
+
+def _source_in_words(sample: Sample) -> str:
+    """Where its composition comes from."""
+    source, words = sample.composition_source, display.source(sample.composition_source)
+    if source in (None, "nominal"):
+        return words
+    readings = [m for m in sample.measurements if m.kind == "composition" and m.state == "live"]
+    if not (readings or sample.parent_id):
+        return f"{words}, on a piece of it"
+    if source not in ("model", "other") and any(m.result.get("from_spots") for m in readings):
+        return f"modelled at its centre from {source}"
+    return words
 
 
 def _awaited(sample: Sample, campaign: Campaign | None) -> list[str]:

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
@@ -10,7 +10,7 @@ from alloyloop.lab.chambers import chambers
 from alloyloop.lab.definitions import properties
 from alloyloop.lab.fields import Elements, Entry, Id
 from alloyloop.lab.storage import revisions
-from alloyloop.lab.tables.base import Json, get
+from alloyloop.lab.tables.base import Json
 from alloyloop.lab.tables.campaigns import Campaign, Recommendation
 from alloyloop.lab.tables.samples import Sample
 from alloyloop.learning.engine import versions
@@ -104,8 +104,8 @@ def page_context(db: Session, campaign: Campaign, spec: PropertySpec) -> Templat
     return {"findings": findings, "best": best, "figures": progress.figures(findings, in_full)}
 
 
-def _made(db: Session, spec: PropertySpec, sample_id: int) -> Callable[[Recommendation], Sample]:
-    return lambda pick: batches.result_sample(db, pick, get(db, Sample, sample_id))
+def _result(db: Session, _: PropertySpec, pick: Recommendation, sample: Sample) -> Sample:
+    return batches.result_sample(db, pick, sample)
 
 
 def _rows(fields: Json, name: str) -> list[Json]:
@@ -142,4 +142,4 @@ def _from_lines(text: str, elements: list[str]) -> list[dict[str, object]]:
     ]
 
 
-VIEW = CampaignView(form_context, page_context, from_form, made=_made)
+VIEW = CampaignView(form_context, page_context, from_form, result=_result)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from alloyloop.errors import BadInput
 from alloyloop.science.composition import Composition, normalised
+from alloyloop.science.rows import softmax
 
 Array = NDArray[np.float64]
 
@@ -48,7 +49,7 @@ class Spread:
 
     def at_percent(self, positions_mm: Array) -> Array:
         """(spots, elements)."""
-        return 100 * _softmax(terms(positions_mm) @ self.coefficients)
+        return 100 * softmax(terms(positions_mm) @ self.coefficients)
 
     def compositions(self, positions_mm: Array) -> list[Composition]:
         rows = self.at_percent(positions_mm).tolist()
@@ -94,7 +95,7 @@ def fit_spread(positions_mm: Array, films: Sequence[Mapping[str, float]]) -> Spr
     coefficients = np.linalg.solve(basis.T @ basis + np.diag(100 * ridge), basis.T @ start)
     pairs = (basis[:, :, None] * basis[:, None, :]).reshape(len(basis), -1)
     for _ in range(MAX_ITERATIONS):
-        model = _softmax(basis @ coefficients)
+        model = softmax(basis @ coefficients)
         jacobian = model[:, :, None] * (np.eye(count) - model[:, None, :])
         blocks = (pairs.T @ (jacobian @ jacobian).reshape(len(basis), -1)).reshape(
             6, 6, count, count
@@ -126,8 +127,3 @@ def held_out_error(positions_mm: Array, films: Sequence[Mapping[str, float]]) ->
             film = normalised(films[i])
             errors.append(np.abs(row - [film.get(e, 0) for e in spread.elements]).mean())
     return float(np.mean(errors)) if errors else None
-
-
-def _softmax(log_flux: Array) -> Array:
-    flux = np.exp(log_flux - log_flux.max(axis=1, keepdims=True))
-    return flux / flux.sum(axis=1, keepdims=True)

@@ -13,8 +13,8 @@ from alloyloop.science.deposition.chamber import Gun, Range, Run, Setting
 from alloyloop.science.deposition.dials import Dials
 from alloyloop.science.deposition.rates import RateModel
 from alloyloop.science.deposition.rates.fitting import Design
-from alloyloop.science.deposition.rates.sampling import softmax
 from alloyloop.science.estimate import Z_90
+from alloyloop.science.rows import softmax
 
 POINTS = 30
 

@@ -12,8 +12,9 @@ from alloyloop.science.deposition.dials import fractions
 from alloyloop.science.deposition.physics import GASES
 from alloyloop.science.deposition.rates.fitting import Design
 from alloyloop.science.deposition.rates.inference import Posterior
-from alloyloop.science.deposition.rates.sampling import sample_log_rates, simulate_readings, softmax
+from alloyloop.science.deposition.rates.sampling import sample_log_rates, simulate_readings
 from alloyloop.science.estimate import Estimate
+from alloyloop.science.rows import softmax
 
 FOLDS = 10
 

@@ -16,9 +16,10 @@ from alloyloop.science.deposition.protocol import Arrays
 from alloyloop.science.deposition.rates import sampling
 from alloyloop.science.deposition.rates.basis import Basis
 from alloyloop.science.deposition.rates.inference import Scatter
-from alloyloop.science.deposition.rates.sampling import sample_log_rates, simulate_readings, softmax
+from alloyloop.science.deposition.rates.sampling import sample_log_rates, simulate_readings
 from alloyloop.science.deposition.reactive.gas_model import GasModel, GasState, Loads, with_gas
 from alloyloop.science.estimate import Estimate
+from alloyloop.science.rows import softmax
 from alloyloop.science.storage import from_arrays, to_arrays
 
 MIN_RUNS_FOR_SCATTER = 5

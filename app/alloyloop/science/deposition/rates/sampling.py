@@ -6,13 +6,9 @@ import numpy as np
 
 from alloyloop.science.deposition.rates.observations import reading_sd
 from alloyloop.science.deposition.student_t import TAIL_DOF
+from alloyloop.science.rows import softmax
 
 DRAWS = 2000
-
-
-def softmax(log_rates: np.ndarray) -> np.ndarray:
-    rates = np.exp(log_rates - log_rates.max(axis=1, keepdims=True))
-    return rates / rates.sum(axis=1, keepdims=True)
 
 
 def sample_log_rates(

@@ -5,16 +5,18 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from itertools import islice
+from itertools import chain
 from string import ascii_uppercase
 from xml.sax.saxutils import escape, quoteattr
+
+from pydantic_core import to_json
 
 from alloyloop.errors import BadInput
 
 Cell = str | float | None
 
 MAX_SHEET_ROWS, MAX_SHEET_COLUMNS = 1_048_576, 16_384  # Excel's limits
+_ROWS_AT_ONCE = 250
 
 # A spreadsheet that expects another separator starts a new cell after any of these, quoted or not.
 _CELL_START = r"""((?:^|[;,\t\r\n])[ "]*)"""
@@ -84,8 +86,7 @@ def as_xlsx(
         for number, start in enumerate(starts, 1):
             pieces = _sheet(header, rows[start : start + max_rows - 1])
             with book.open(f"xl/worksheets/sheet{number}.xml", "w") as part:
-                while some := "".join(islice(pieces, 1000)):
-                    part.write(some.encode())
+                part.writelines(map(str.encode, pieces))
     return file.getvalue()
 
 
@@ -137,22 +138,38 @@ def _sheet(header: Sequence[Cell], rows: Sequence[Sequence[Cell]]) -> Iterator[s
         '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/>'
         f"</sheetView></sheetViews><cols>{widths}</cols><sheetData>"
     )
-    for number, row in enumerate([header, *rows], 1):
-        rest = '1" s="1"' if number == 1 else f'{number}"'
-        cells = [
-            f'<c r="{column}{rest} t="inlineStr">{_inline(cell)}</c>'
-            if isinstance(cell, str)
-            else f'<c r="{column}{rest}><v>{cell!r}</v></c>'
-            for column, cell in zip(columns, row, strict=True)
-            if cell is not None
-        ]
-        yield f'<row r="{number}">{"".join(cells)}</row>'
+    yield _rows([header], 1, columns, style=' s="1"')
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        yield _rows(rows[start : start + _ROWS_AT_ONCE], start + 2, columns)
     yield "</sheetData></worksheet>"
 
 
-@lru_cache(maxsize=4096)
-def _inline(text: str) -> str:
-    if _PLAIN.fullmatch(text):
-        return f"<is><t>{text}</t></is>"
-    safe = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", escape(text))
-    return f'<is><t xml:space="preserve">{safe}</t></is>'
+def _rows(rows: Sequence[Sequence[Cell]], first: int, columns: list[str], style: str = "") -> str:
+    """Column by column, since most columns are empty in any one stretch of an export."""
+    numbers = list(map(str, range(first, first + len(rows))))
+    parts = [[f'<row r="{number}">' for number in numbers]]
+    for column, cells in zip(columns, zip(*rows, strict=True), strict=True):
+        if cells.count(None) < len(cells):
+            start, end = f'<c r="{column}', f'"{style}'
+            filled = zip(numbers, _contents(cells), strict=True)
+            parts.append([rest and f"{start}{number}{end}{rest}" for number, rest in filled])
+    parts.append(["</row>"] * len(rows))
+    return "".join(chain.from_iterable(zip(*parts, strict=True)))
+
+
+def _contents(cells: Sequence[Cell]) -> list[str]:
+    """All of each cell's element after its place and its style, or "" if it is empty."""
+    if any(issubclass(kind, str) for kind in set(map(type, cells))):
+        once = {cell: _content(cell) for cell in set(cells)}
+        return list(map(once.__getitem__, cells))
+    numbers = to_json(cells).decode()[1:-1].split(",")  # several times as fast as `repr`
+    return [f"><v>{number}</v></c>" if number != "null" else "" for number in numbers]
+
+
+def _content(cell: Cell) -> str:
+    if not isinstance(cell, str):
+        return "" if cell is None else f"><v>{cell!r}</v></c>"
+    if _PLAIN.fullmatch(cell):
+        return f' t="inlineStr"><is><t>{cell}</t></is></c>'
+    safe = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", escape(cell))
+    return f' t="inlineStr"><is><t xml:space="preserve">{safe}</t></is></c>'

@@ -167,8 +167,8 @@ def _side_by_side(
     used: dict[str, int] = {}
     for one in measured:
         if one["kind"] == "composition":
-            numbers = (n for n, other in enumerate(analyses, 1) if other is one)
-            quantity, own = "", _points(one, next(numbers) if analyses[1:] else None)
+            reading = [*map(id, analyses)].index(id(one)) + 1 if len(analyses) > 1 else None
+            quantity, own = "", _points(one, reading)
         elif one["kind"] == "diffraction":
             quantity, own = " XRD", [{}]
             _put(own[0], one, _OF_DIFFRACTION)
@@ -207,8 +207,9 @@ def _points(analysis: MeasurementBody, reading: int | None) -> list[Cells]:
 
 def _put(row: Cells, fields: Mapping[str, object], keys: Mapping[str, Key]) -> None:
     """Each of these fields that is filled."""
-    for field in fields.keys() & keys.keys():
-        value = fields[field]
+    for field, value in fields.items():
+        if value is None or field not in keys:
+            continue
         if type(value) is float or (type(value) is str and value):
             row[keys[field]] = value
         elif isinstance(value, list | int):

@@ -5,7 +5,19 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Literal, cast
 
-from sqlalchemy import JSON, BindParameter, Executable, Row, bindparam, case, select, type_coerce
+from pydantic_core import from_json
+from sqlalchemy import (
+    JSON,
+    BindParameter,
+    Executable,
+    Row,
+    Text,
+    bindparam,
+    case,
+    or_,
+    select,
+    type_coerce,
+)
 from sqlalchemy.orm import Session
 
 from alloyloop.formats.samples import export
@@ -36,14 +48,24 @@ MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }
 _IDS: BindParameter[Sequence[int]] = bindparam("ids", expanding=True)
-_SAMPLE_COLUMNS = (
-    *(Sample.id, Sample.name, Sample.process, Sample.x_mm, Sample.y_mm, Sample.wafer_id),
-    *(Sample.step, Sample.at_percent, Sample.entry_flags, Sample.label),
-    *(Sample.cut_from_id, Sample.cut_at_step),
+_USUAL = select(
+    *(Sample.id, Sample.wafer_id, Sample.name, Sample.process, Sample.x_mm, Sample.y_mm),
+    *(Sample.step, Sample.at_percent.cast(Text), Sample.label),
+).where(Sample.id.in_(_IDS))
+# A recommendation is left out, since its id would mean another pick in another lab.
+_FIELDS = ("nominal_at_percent", "notes", "tags", "failed", "excluded")
+#: What most samples have none of, for those that have some.
+_SELDOM = select(
+    *(Sample.id, Sample.entry_flags, Sample.cut_from_id, Sample.cut_at_step),
+    *(getattr(Sample, name) for name in _FIELDS),
+).where(
+    Sample.id.in_(_IDS),
+    or_(
+        *(Sample.entry_flags.is_not(None), Sample.cut_from_id.is_not(None)),
+        *(Sample.nominal_at_percent.is_not(None), Sample.notes != ""),
+        *(Sample.tags.cast(Text) != "[]", Sample.failed, Sample.excluded),
+    ),
 )
-# Most samples have none of these. A recommendation is left out, since its id would mean another
-# pick in another lab.
-_SELDOM = ("nominal_at_percent", "notes", "tags", "failed", "excluded")
 
 
 def file_name(db: Session, kind: Kind) -> str:
@@ -83,43 +105,47 @@ class _Source:
         self._connection = db.connection()
         self._chambers = {chamber.id: chamber for chamber in db.scalars(select(Chamber))}
         self._guns = {(at, gun.name): gun for at, one in self._chambers.items() for gun in one.guns}
+        targets = (target for gun in self._guns.values() for target in gun.targets)
+        self._materials = {target: formula(target.at_percent, 4) for target in targets}
         self._names: dict[int, tuple[str, str | None]] = {}
         self._set_aside = defaultdict(list)
         for sample_id, reason in db.execute(select(SetAside.sample_id, SetAside.reason)):
             self._set_aside[sample_id].append(reason)
 
     def samples(self, ids: Sequence[int]) -> Iterator[export.Exported]:
-        seldom = [getattr(Sample, name) for name in _SELDOM]
-        found = select(*_SAMPLE_COLUMNS, *seldom).where(Sample.id.in_(_IDS))
         for some in chunks(ids):
-            rows = {row[0]: row for row in self._rows(found, some)}
-            with_steps = [at for at, row in rows.items() if not row.wafer_id]  # spots have none
-            layers, treatments = self._layers(with_steps), self._treatments(with_steps)
-            measured = self._measurements(some)
-            for at in some:
-                _, name, process, x, y, wafer_id, step, film, flags, label, *rest = rows[at]
-                cut_from_id, cut_at_step, *others = rest
-                body: SampleBody = {"name": name, "process": process, "x_mm": x, "y_mm": y}
-                if any(others):
-                    filled = {f: v for f, v in zip(_SELDOM, others, strict=True) if v}
-                    body |= cast(SampleBody, filled)
-                body["measurements"] = measured[at]
-                for measurement in () if step else measured[at]:
-                    del measurement["step"]
-                draft = Draft(0, body, code(at), treatments=treatments.get(at))
-                self._names[at] = name, draft.code
-                if wafer_id:
-                    draft.wafer, draft.wafer_code = self._names[wafer_id]
-                if cut_from_id:
-                    draft.cut_from, draft.cut_from_code = self._names[cut_from_id]
-                    body["cut_at_step"] = cut_at_step
-                if (own := layers.get(at)) and len(own) == 1 and "name" not in own[0]:
-                    del own[0]["role"]
-                    body["deposition"] = own[0]
-                elif own:
-                    body["layers"] = own
-                reasons = " ".join([*(flags or ()), *self._set_aside.get(at, ())])
-                yield export.Exported(draft, film and formula(film, 2), reasons, label)
+            yield from self._samples(some)
+
+    def _samples(self, ids: Sequence[int]) -> list[export.Exported]:
+        rows = {row[0]: row[1:] for row in self._rows(_USUAL, ids)}
+        seldom = {row.id: row for row in self._rows(_SELDOM, ids)}
+        with_steps = [at for at, row in rows.items() if not row[0]]  # spots have none
+        layers, treatments = self._layers(with_steps), self._treatments(with_steps)
+        measured, exported = self._measurements(ids), []
+        for at in ids:
+            wafer_id, name, process, x, y, step, film, label = rows[at]
+            body: SampleBody = {"name": name, "process": process, "x_mm": x, "y_mm": y}
+            body["measurements"] = measured[at]
+            for measurement in () if step else measured[at]:
+                del measurement["step"]
+            draft = Draft(0, body, code(at), treatments=treatments.get(at))
+            self._names[at], reasons = (name, draft.code), self._set_aside.get(at, [])
+            if wafer_id:
+                draft.wafer, draft.wafer_code = self._names[wafer_id]
+            if more := seldom.get(at):
+                body |= cast(SampleBody, {f: x for f in _FIELDS if (x := getattr(more, f))})
+                reasons = [*(more.entry_flags or ()), *reasons]
+                if more.cut_from_id:
+                    draft.cut_from, draft.cut_from_code = self._names[more.cut_from_id]
+                    body["cut_at_step"] = more.cut_at_step
+            if (own := layers.get(at)) and len(own) == 1 and "name" not in own[0]:
+                del own[0]["role"]
+                body["deposition"] = own[0]
+            elif own:
+                body["layers"] = own
+            alloy = film and formula(from_json(film), 2)
+            exported.append(export.Exported(draft, alloy, " ".join(reasons), label))
+        return exported
 
     def _rows(self, query: Executable, ids: Sequence[int]) -> Sequence[Row]:
         return self._connection.execute(query, {"ids": ids}).all()
@@ -140,7 +166,7 @@ class _Source:
             if row.chamber_id:
                 layer["chamber"] = self._chambers[row.chamber_id].name
                 layer["hardware"] = {
-                    n: _hardware(self._guns[row.chamber_id, n], row) for n in row.guns
+                    n: self._hardware(self._guns[row.chamber_id, n], row) for n in row.guns
                 }
             layers[row.sample_id].append(layer)
         return layers
@@ -162,28 +188,28 @@ class _Source:
         """
         m = Measurement
         is_converted = m.kind.in_(["diffraction", "property"])
-        told = type_coerce(case((is_converted, m.result), else_=m.entry), JSON)
-        occasion = m.measured_at, m.note, m.conditions, m.confirmed
+        told = case((is_converted, m.result), else_=m.entry).cast(Text)
+        occasion = m.measured_at, m.note, m.conditions.cast(Text), m.confirmed
         found = select(m.sample_id, m.kind, m.name, told, m.step, *occasion)
         found = found.where(m.sample_id.in_(_IDS))
         found = found.where(m.state == "live", m.created_by != modelling.AUTHOR)
         rows, measured = self._rows(found.order_by(m.sample_id, m.id), ids), defaultdict(list)
-        for at, kind, name, body, step, date, note, conditions, confirmed in rows:
+        for at, kind, name, text, step, date, note, conditions, confirmed in rows:
+            body = from_json(text)
             body["kind"], body["step"] = kind, step
             if kind == "property":
                 body["name"] = name
-            if date or note or conditions or confirmed:
+            if date or note or conditions != "{}" or confirmed:
                 body |= {"measured_at": date and _local(date), "note": note}
-                body |= {"conditions": conditions, "confirmed": confirmed or None}
+                body |= {"conditions": from_json(conditions), "confirmed": confirmed or None}
             measured[at].append(body)
         return measured
 
-
-def _hardware(gun: Gun, layer: Row) -> GunHardware:
-    named = (one for one in gun.targets if one.id == layer.guns[gun.name].get("target_id"))
-    target = next(named, None) or gun.target_for(layer.deposited_at, layer.created_at)
-    supply = None if gun.supply == "dc" else gun.supply
-    return GunHardware(formula(target.at_percent, 4), supply, gun.angle.unit if gun.angle else None)
+    def _hardware(self, gun: Gun, layer: Row) -> GunHardware:
+        named = (one for one in gun.targets if one.id == layer.guns[gun.name].get("target_id"))
+        target = next(named, None) or gun.target_for(layer.deposited_at, layer.created_at)
+        supply = None if gun.supply == "dc" else gun.supply
+        return GunHardware(self._materials[target], supply, gun.angle.unit if gun.angle else None)
 
 
 def _local(moment: datetime) -> str:

@@ -6,10 +6,12 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
-from starlette.middleware.gzip import GZipMiddleware
+from starlette.middleware.gzip import DEFAULT_EXCLUDED_CONTENT_TYPES, GZipMiddleware
 
 from alloyloop import folders
 from alloyloop.api import routes as api
+from alloyloop.formats import eln
+from alloyloop.lab.samples import exports
 from alloyloop.lab.storage import lab_settings
 from alloyloop.lab.storage.database import Database
 from alloyloop.pages import routes as pages
@@ -41,6 +43,9 @@ def create_app(settings: Settings, database: Database) -> FastAPI:
 
     handle_errors(app)
     app.add_middleware(with_body_limit)
-    app.add_middleware(GZipMiddleware, minimum_size=20_000, compresslevel=1)
+    zipped = (*DEFAULT_EXCLUDED_CONTENT_TYPES, exports.MEDIA_TYPES["xlsx"], eln.MEDIA_TYPE)
+    app.add_middleware(
+        GZipMiddleware, minimum_size=20_000, compresslevel=1, exclude_content_types=zipped
+    )
     app.add_middleware(with_headers)
     return app

@@ -117,13 +117,14 @@ class Values:
         is_as_stored = quantity.type == "number" and column.unit in ("", quantity.unit)
         if not is_as_stored or self.sheet.table.decimal_mark != ".":
             return None
-        if "".join(cells).encode().translate(None, b"0123456789."):
+        text = ",".join(cells).encode()  # the cells themselves lie far apart in memory
+        if len(text.translate(None, b"0123456789.")) != len(cells) - 1:
             return None
         try:
-            numbers: list[Value | None] = [float(cell) if cell else None for cell in cells]
+            numbers = [float(x) if x else None for x in text.split(b",")]
         except ValueError:
             return None
-        return None if math.inf in numbers else numbers
+        return None if sum(filter(None, numbers)) == math.inf else list(numbers)
 
     def _reader(self, at: int) -> Callable[[str], Value | None]:
         column = self.sheet.columns[at]

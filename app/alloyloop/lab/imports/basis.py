@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Hashable
-from dataclasses import replace
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -83,7 +82,10 @@ class _LastPreview:
     def take(self, database: Database, upload: Upload, options: Options) -> ImportPlan | None:
         """Storing a plan uses it up."""
         planned = self._kept.pop(_key(database, upload, options), None)
-        return replace(planned, options=options) if planned and holds(database, planned) else None
+        if not (planned and holds(database, planned)):
+            return None
+        planned.options = options
+        return planned
 
 
 def _key(database: Database, upload: Upload, options: Options) -> Hashable:

@@ -1,19 +1,16 @@
 """What a table would add to the record, and what stands in its way. Stores nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from alloyloop.errors import BadInput, Question, Refusal
-from alloyloop.formats.samples.bodies import LayerBody
+from alloyloop.errors import BadInput, Refusal
 from alloyloop.formats.samples.options import Options
 from alloyloop.formats.samples.pipeline import read_samples
-from alloyloop.lab.chambers import chambers
-from alloyloop.lab.definitions import conditions, properties
-from alloyloop.lab.imports import basis, collector, hardware, mappings, orienting, picks
+from alloyloop.lab.imports import basis, collector, mappings, orienting, picks, preparing
 from alloyloop.lab.imports.existing import Existing, coded_id
 from alloyloop.lab.imports.extending import Extender
 from alloyloop.lab.imports.families import in_batches, with_parents
@@ -23,7 +20,6 @@ from alloyloop.lab.samples.entries import SampleIn
 from alloyloop.lab.samples.lineage import Context, Lineage
 from alloyloop.lab.samples.step_entries import layers_from_text
 from alloyloop.lab.storage.database import Database
-from alloyloop.lab.tables.definitions import Condition, Property
 from alloyloop.lab.tables.imports import Import
 from alloyloop.lab.tables.samples import StoredFile
 from alloyloop.lab.wafers.spots import MAX_SPOTS
@@ -63,15 +59,13 @@ class _Planner:
         self.is_numbered = self.sheet.has("treatment_number")
         self.has_powers = self.sheet.has("power_w")
         self.flagged = 0
-        self.matchers: dict[str, hardware.GunMatcher] = {}
-        self.default_chamber = planned.options.chamber or ""
 
     def run(self, report: Report) -> None:
         samples = self.plan.samples = with_parents(self.plan.parsed.drafts, self.problems)
-        self._define()
+        preparing.define(self.plan, self.context)
         if self.sheet.has("recommendation_id") and not self.is_numbered:
             picks.complete(self.context, self.plan.parsed.drafts, self.problems)
-        self._find_chambers()
+        self.chambers = preparing.Chambers(self.database, self.plan, self.context)
         existing = self._find_samples()
         if self.problems.blocking:
             return
@@ -82,54 +76,6 @@ class _Planner:
             self._check(some, existing)
         if self.flagged > _FLAGS_LISTED:
             self.problems.note(f"{self.flagged:,} samples will be flagged. The first are listed.")
-
-    def _define(self) -> None:
-        """Check the table's samples as if its new properties and conditions were defined."""
-        new, once = self.plan.parsed.new, self.context.once
-        for name, quantity in (*new.properties.items(), *new.conditions.items()):
-            given = {"name": name, "unit": quantity.unit, "choices": list(quantity.choices) or None}
-            try:
-                if quantity.of:
-                    given |= {"of": quantity.of, "type": quantity.type}
-                    conditions.check_not_derived(name)
-                    self.plan.definitions.append(
-                        condition := validate(conditions.ConditionIn, given)
-                    )
-                    once(conditions.by_name)[name.casefold()] = Condition(**dict(condition))
-                elif quantity.type in ("number", "choice"):
-                    self.plan.definitions.append(defined := validate(properties.PropertyIn, given))
-                    once(properties.by_name)[name.casefold()] = Property(**dict(defined))
-                else:
-                    raise BadInput("A property is a number or a choice.")
-            except Refusal as refusal:
-                self.problems.error(f"“{name[:40]}” cannot be defined. {refusal}")
-
-    def _find_chambers(self) -> None:
-        runs = [
-            (one.draft.row, x) for one in self.plan.samples for x in one.draft.layers if "guns" in x
-        ]
-        existing, columns = chambers.every(self.db), self.sheet.columns
-        if not self.default_chamber and (unnamed := [x for _, x in runs if "chamber" not in x]):
-            self.default_chamber = hardware.default_chamber(existing, unnamed, self.problems)
-        by_name = {chamber.name.casefold(): chamber for chamber in existing}
-        homeless = defaultdict(list)
-        for row, layer in runs:
-            if (
-                name := layer.get("chamber", self.default_chamber)
-            ) and name.casefold() not in by_name:
-                homeless[name.casefold()].append((row, layer))
-        # New chambers are built and rolled back, so that their runs are checked like any others.
-        with self.database.write_session("preview") as rehearsal:
-            for key, own in homeless.items():
-                try:
-                    name = own[0][1].get("chamber", self.default_chamber)
-                    set_up = hardware.set_up(name, [layer for _, layer in own], columns)
-                    by_name[key] = self.context.adopt(set_up.build(rehearsal))
-                    self.plan.set_ups.append((set_up, by_name[key]))
-                except Refusal as refusal:
-                    self._report(refusal, own[0][0])
-            rehearsal.expunge_all()
-        self.matchers = {name: hardware.GunMatcher(one, columns) for name, one in by_name.items()}
 
     def _find_samples(self) -> Existing:
         names = {one: one.draft.name.casefold() for one in self.plan.samples if not one.is_spot}
@@ -146,7 +92,7 @@ class _Planner:
                     count = namesakes[names[one]] if draft.name else 1
                     one.found = existing.sample(draft.name or None, draft.code, count)
             except Refusal as refusal:
-                self._report(refusal, draft.row)
+                self.plan.report(refusal, draft.row)
         on_wafer = defaultdict(list)
         for spot in self.plan.samples:
             if spot.parent and spot.is_spot:
@@ -172,7 +118,7 @@ class _Planner:
                 if not (one.found or one.parent) or self._is_open(one):
                     entries[one] = validate(_SAMPLE, self._body(one))
             except Refusal as refusal:
-                self._report(refusal, one.draft.row)
+                self.plan.report(refusal, one.draft.row)
         for one, entry in entries.items():
             try:
                 if one.found:
@@ -181,7 +127,7 @@ class _Planner:
                     self._add(one, entry)
             except Refusal as refusal:
                 one.lineage = None
-                self._report(refusal, one.draft.row)
+                self.plan.report(refusal, one.draft.row)
         for one in entries:
             more = one.extension
             if one.lineage and (more is None or more.measurements or more.treatments):
@@ -232,16 +178,16 @@ class _Planner:
         """The draft as an entry, with ids in place of names."""
         draft, body = one.draft, dict(one.draft.body)
         if "deposition" in draft.body:
-            body["deposition"] = self._in_chamber(draft.body["deposition"])
+            body["deposition"] = self.chambers.placed(draft.body["deposition"])
         elif "layers" in draft.body:
-            body["layers"] = list(map(self._in_chamber, draft.body["layers"]))
+            body["layers"] = list(map(self.chambers.placed, draft.body["layers"]))
         if draft.stack:
             layers = [
                 x.model_dump(exclude_unset=True, exclude_none=True)
                 for x in layers_from_text(draft.stack)
             ]
-            run = self._in_chamber(draft.layers[0]) if body.pop("deposition", None) else {}
-            body["layers"] = [{**x, **run} if x["role"] == "film" else x for x in layers]
+            run = self.chambers.placed(draft.layers[0]) if body.pop("deposition", None) else {}
+            body["layers"] = [x | run if x["role"] == "film" else x for x in layers]
         if draft.treatments:
             body["treatments"] = [draft.treatments[step] for step in sorted(draft.treatments)]
         wafer = one.parent.found if one.parent and one.is_spot else None
@@ -262,11 +208,6 @@ class _Planner:
                 body.setdefault("process", process)
         return body
 
-    def _in_chamber(self, layer: LayerBody) -> Mapping[str, object]:
-        if "guns" not in layer:
-            return layer
-        return self.matchers[layer.get("chamber", self.default_chamber).casefold()].placed(layer)
-
     def _count_steps(self, one: PlannedSample, entry: SampleIn, numbers: list[int]) -> None:
         """A new piece's treatments count on from its parent's."""
         parent = one.parent.lineage if one.parent else None
@@ -285,15 +226,3 @@ class _Planner:
         for measurement in () if self.is_numbered else entry.measurements:
             if measurement.step is not None:
                 measurement.step = steps.get(measurement.step, first_step)
-
-    def _report(self, refusal: Refusal, row: int) -> None:
-        for one in (refusal, *refusal.others[:2]):
-            path, heading = one.field.split("."), None
-            for text, column in zip(self.sheet.headings, self.sheet.columns, strict=True):
-                is_named = column.role in path or (column.role == "condition" and column.of)
-                if is_named and (not column.of or column.of in path):
-                    heading = heading or text
-            advice = " Give the run's time, or a column with the gun's target." * isinstance(
-                one, Question
-            )
-            self.problems.error(f"{one}{advice}", row, heading)

@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from alloyloop.errors import BadInput
+from alloyloop.errors import BadInput, Question, Refusal
 from alloyloop.formats.samples.bodies import Draft
 from alloyloop.formats.samples.options import Options
 from alloyloop.formats.samples.pipeline import ParsedTable
@@ -135,6 +135,20 @@ class ImportPlan:
     def problems(self) -> Problems:
         return self.parsed.problems
 
+    def report(self, refusal: Refusal, row: int) -> None:
+        """Add a refusal to the problems, under the column that it is about."""
+        sheet = self.parsed.sheet
+        for one in (refusal, *refusal.others[:2]):
+            path, heading = one.field.split("."), None
+            for text, column in zip(sheet.headings, sheet.columns, strict=True):
+                is_named = column.role in path or (column.role == "condition" and column.of)
+                if is_named and (not column.of or column.of in path):
+                    heading = heading or text
+            advice = " Give the run's time, or a column with the gun's target." * isinstance(
+                one, Question
+            )
+            self.problems.error(f"{one}{advice}", row, heading)
+
     @property
     def new(self) -> list[Lineage]:
         return [one.lineage for one in self.samples if one.lineage and not one.found]
@@ -147,8 +161,9 @@ class ImportPlan:
     def changes_anything(self) -> bool:
         return any(one.extension or not one.found for one in self.samples)
 
-    @property
+    @cached_property
     def counts(self) -> ImportCounts:
+        """Of the finished plan."""
         new, extensions = self.new, list(self.extensions.values())
         either: list[Lineage | Extension] = [*new, *extensions]
         edits = [edit for extension in extensions for edit in extension.edits]

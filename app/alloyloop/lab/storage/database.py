@@ -42,7 +42,6 @@ class Database:
             _on_connect(self.writer, "journal_mode = WAL", "synchronous = FULL", "foreign_keys = 1")
             # The worker checkpoints long before this, so that no request has to.
             _on_connect(self.writer, "wal_autocheckpoint = 20000", "journal_size_limit = 16000000")
-            _on_connect(self.writer, "cache_size = -32000")  # in KiB; a large import's rows fit
             _on_connect(self.reader, "query_only = 1")
             _on_begin(self.writer, "BEGIN IMMEDIATE")
             _on_begin(self.reader, "BEGIN")

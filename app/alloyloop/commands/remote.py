@@ -37,7 +37,7 @@ def compute(
     command: Annotated[str, typer.Option(help="Reads job.json and writes results.json.")],
     work_dir: Annotated[Path, typer.Option(file_okay=False, help="Gets a folder for each job.")],
     rounds: Annotated[
-        int, typer.Option(min=1, help="The budget: this many times the campaign's picks a round.")
+        int, typer.Option(min=1, help="The budget: this many times the campaign's picks per round.")
     ],
     jobs: Annotated[
         int | None, typer.Option(min=1, help="How many run at once.", show_default="a round")

@@ -28,7 +28,7 @@ log = logging.getLogger("alloyloop.compute")
 @dataclass(frozen=True)
 class Limits:
     rounds: int
-    slots: int | None = None  # by default, the campaign's picks a round
+    slots: int | None = None  # by default, the campaign's picks per round
     timeout_s: float | None = None
     follow_advice: bool = True
 

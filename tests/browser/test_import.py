@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from benchmarks.imports import simulated_log
 from tests.formats.samples.test_pipeline import LOG
+from tests.formats.samples.test_shorthand import with_hidden
 from tests.needs import shared_data
 
 SOURCE = "A log, a table of results or a microprobe export"
@@ -81,3 +82,12 @@ def test_a_mended_file_is_read_again_when_it_is_chosen_again(page, server, tmp_p
     file.unlink()  # what was previewed is what is stored
     page.get_by_role("button", name="Import", exact=True).click()
     expect(page.get_by_text("Stored 1 new sample and 2 measurements")).to_be_visible()
+
+
+def test_hidden_rows_are_asked_about(page, server):
+    book = {"name": "log.xlsx", "mimeType": "application/zip", "buffer": with_hidden(rows=[2])}
+    page.goto("/imports")
+    page.get_by_label(SOURCE).set_input_files(book)
+    expect(page.get_by_text("The sheet hides row 3.")).to_be_visible()
+    page.get_by_label("Hidden rows and columns").select_option("Skip them")
+    expect(page.get_by_text("Ready: 2 new samples")).to_be_visible()

@@ -27,24 +27,24 @@ class LogNormal(NamedTuple):
 
 # docs/methods/properties.md lists the tables and simulators that these priors were chosen on.
 LENGTH_PRIORS: dict[Kind, LogNormal] = {
-    "share": LogNormal(1.1, 0.3, 0.5),
-    "descriptor": LogNormal(3, 0.5, 0.7),
+    "share": LogNormal(0.8, 0.4, 0.5),
+    "descriptor": LogNormal(4, 0.5, 0.7),
     "condition": LogNormal(1, 0.6, 0.4),
     "choice": LogNormal(6, 0.4, 0.7),
     "calculation": LogNormal(3, 0.7),
 }
 TREND_PRIORS: dict[Kind, LogNormal] = {
     "share": LogNormal(0.03, 0.5, 1.5),
-    "descriptor": LogNormal(1, 1, 1.5),
+    "descriptor": LogNormal(0.25, 1, 1.5),
     "condition": LogNormal(1, 1, 1),
     "choice": LogNormal(0.05, 0.5, 1),
     "calculation": LogNormal(4, 1.5),
 }
-POWER_PRIOR = LogNormal(0.55, 0.4)
-SIGNAL_PRIOR = LogNormal(2, 0.7)
+POWER_PRIOR = LogNormal(0.55, 0.5)
+SIGNAL_PRIOR = LogNormal(2.5, 0.7)
 NOISE_PRIOR = LogNormal(0.02, 1.5)
 MIN_DESCRIPTOR_EVIDENCE = 1.0  # by how much they must raise the log likelihood, or be left out
-FANTASY_NOISE = 1e-3  # the variance of a result that is assumed and not yet measured
+FANTASY_NOISE = 0.005  # the variance of a result that is assumed and not yet measured
 SHARE_OFFSET = 0.005  # without it, a small power would set a trace far apart from none
 _BLOCK = 512  # rows at a time, so that the work stays in the cache
 

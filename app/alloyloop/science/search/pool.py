@@ -12,7 +12,6 @@ Score = Callable[[np.ndarray], np.ndarray]
 Filter = Callable[[np.ndarray], np.ndarray]  # says which compositions may be picked
 
 SAMPLE_SIZE = 4000
-INWARD = 0.15  # of the way to the middle; chosen with benchmarks/search_first_round.py
 _SURROUNDED = 20
 _SHORTLIST = 400
 # Hill climbs start 15% of the range apart for broad peaks (nine of them), and 4% for narrow ones.
@@ -85,13 +84,11 @@ class Pool:
         """A greedy maximin design: the middle, then always the point farthest from all tried.
 
         Distance counts double for the equiatomic alloys of Scheffé's simplex-centroid design, or
-        the pure elements would come first. On a grid each point is then drawn a little towards
-        the middle, since the very edges say little about a best alloy with many elements.
+        the pure elements would come first. benchmarks/search_first_round.py compares other designs.
         """
         space, elements = self._space, self._space.elements
         centres = space.base.centres() if isinstance(space.base, Grid) else self.rows[:0, :elements]
         alloys = row_keys(centres[np.count_nonzero(centres, axis=1) > 1])
-        middle = self.rows[:, :elements].mean(axis=0)
         for _ in range(count):
             if not self.has_any():
                 return
@@ -100,16 +97,12 @@ class Pool:
             if len(tried):
                 gaps = gp.squared_distances(at, self._scaled(tried[-500:]))
                 gap = gaps.min(axis=1) + 1e-3 * gaps.mean(axis=1)  # the mean breaks ties
-                choice = (
-                    gap * np.where(np.isin(row_keys(rows[:, :elements]), alloys), 4, 1)
-                ).argmax()
+                is_alloy = np.isin(row_keys(rows[:, :elements]), alloys)
+                choice = (gap * np.where(is_alloy, 4, 1)).argmax()
             else:
                 choice = np.linalg.norm(at - at.mean(axis=0), axis=1).argmin()
-            tried, inner = np.vstack([tried, rows[choice]]), rows[[choice]]
-            inner[:, :elements] += INWARD * (middle - inner[:, :elements])
-            inner = space.nearest(inner) if len(centres) else inner[:0]
-            inner = inner[space.contains(inner) & ~self._are_twins(inner, self._avoided)]
-            yield self.take(np.vstack([inner[self._are_open(inner)], rows[choice]])[0])
+            tried = np.vstack([tried, rows[choice]])
+            yield self.take(rows[choice])
 
     def forget_scores(self) -> None:
         self._upper_bounds[:] = np.inf

@@ -90,7 +90,7 @@ def test_the_expected_gain_is_that_of_random_draws(goals):
 def test_first_picks_spread_over_the_middle_and_the_edges():
     first = rows(picked(GRID, BOTH, NOTHING, 10))
     assert first[0].tolist() == [20] * 5
-    assert (first <= 5).any(axis=0).all() and (first >= 45).any(axis=0).all()
+    assert np.sort(first[1:]).tolist() == [[0, 0, 0, 50, 50]] * 9
     assert min(closest(first[:i], first[i:]) for i in range(1, 10)) >= 20
     assert closest(rows(picked(GRID, BOTH, NOTHING, 5, pending=first)), first) >= 15
 

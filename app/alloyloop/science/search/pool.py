@@ -12,7 +12,8 @@ Score = Callable[[np.ndarray], np.ndarray]
 Filter = Callable[[np.ndarray], np.ndarray]  # says which compositions may be picked
 
 SAMPLE_SIZE = 4000
-_SURROUNDED = 20
+_SURROUNDED = 60
+_MAX_SURROUNDING = 6000
 _SHORTLIST = 400
 # Hill climbs start 15% of the range apart for broad peaks (nine of them), and 4% for narrow ones.
 _STARTS = {0.15: 9, 0.04: 5}
@@ -63,7 +64,8 @@ class Pool:
             known = distinct_rows(self._space.nearest(points[-SAMPLE_SIZE:]))
             known = known[self._space.contains(known)]
             best = known[np.argsort(-score(known))[:_SURROUNDED]]
-            self._add(np.vstack([best, self._space.neighbours(best)[0]]))
+            beside, origin = self._space.neighbours(best)
+            self._add(np.vstack([best, beside[np.argsort(origin)[:_MAX_SURROUNDING]]]))
 
     def take(self, point: np.ndarray) -> np.ndarray:
         key = row_keys(point[None])

@@ -32,7 +32,7 @@ from alloyloop.learning.search.dimensions import Dimensions
 from alloyloop.learning.search.predictions import PropertyPrediction
 from alloyloop.learning.search.stored import property_campaign, spec_of
 from alloyloop.learning.search.training_set import foreign_at_percent
-from alloyloop.science.composition import Composition, formula
+from alloyloop.science.composition import Composition, formula, worst_difference
 from alloyloop.science.spin_hall import bcc_lattice_angstrom
 from alloyloop.validation import validate
 
@@ -148,13 +148,10 @@ def result_sample(db: Session, pick: Recommendation, sample: Sample) -> Sample:
     ).all()
     wanted = {one["property"] for one in get(db, Campaign, pick.campaign_id).spec["objectives"]}
     spots = [spot for spot in spots if not wanted.isdisjoint(spot.properties)] or spots
-
-    def gap(film: Composition) -> float:
-        return max(
-            abs(film.get(e, 0) - pick.at_percent.get(e, 0)) for e in {*film, *pick.at_percent}
-        )
-
-    return get(db, Sample, min(spots, key=lambda spot: gap(spot.film)).id) if spots else sample
+    if not spots:
+        return sample
+    nearest = min(spots, key=lambda spot: worst_difference(spot.film, pick.at_percent))
+    return get(db, Sample, nearest.id)
 
 
 def record(db: Session, pick_id: int, entry: ResultsIn) -> Sample:

@@ -140,9 +140,10 @@ def _scores(findings: Findings) -> PropertyScores:
     if any(point.on_front and point.contaminated for point in findings.points):
         progress += ", with unintended O, N or C"
     skills = [f"{s.held_out.skill:.2f} for {s.label}" for s in findings.objectives if s.held_out]
+    scale = "1 is perfect, 0 is no better than the average"
     return PropertyScores(
         progress=progress + ("" if findings.worthwhile else "; little left to gain"),
-        accuracy=f"prediction score {', '.join(skills)} (1 is perfect)" if skills else None,
+        accuracy=f"prediction score {', '.join(skills)} ({scale})" if skills else None,
     )
 
 

@@ -137,7 +137,7 @@ def _space(db: Session, spec: PropertySpec, units: Mapping[str, str]) -> Iterato
     among = f"in steps of {spec.step_at_percent or 1:g} at.%"
     if spec.candidates:
         among = f"from a list of {len(spec.candidates):,}"
-    yield f"Compositions are picked {among}, {spec.batch_size} to a round."
+    yield f"Compositions are picked {among}. Picks per round: {spec.batch_size}."
     defined = conditions.by_name(db)
     for one in spec.conditions:
         known = defined[one.name.casefold()]

@@ -51,7 +51,7 @@ def figures(findings: Findings, in_full: Callable[[], Findings]) -> dict[str, li
     return {
         "results": [
             *(panel(partial(_front, across=a, up=b)) for a, b in combinations(known, 2)),
-            *([compositions] if len(findings.elements) > 1 else []),
+            *([compositions] if len(findings.elements) > 1 and findings.compositions != 1 else []),
             *(panel(partial(_best_so_far, at=at)) for at in known),
             *filter(None, map(_against_calculations, findings.objectives)),
         ],

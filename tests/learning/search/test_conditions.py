@@ -3,10 +3,12 @@
 import csv
 import io
 
+import numpy as np
 import pytest
 
 from alloyloop.demo import steps
 from alloyloop.lab.tables.campaigns import Recommendation
+from alloyloop.learning.search.dimensions import MAX_HELD
 from tests import examples
 from tests.learning.search.searches import film, findings, picks, start, value
 
@@ -50,6 +52,35 @@ def test_a_condition_that_is_not_searched_is_modelled_named_and_held(lab):
     assert "resistivity against Substrate temperature" in lab.html(f"/campaigns/{campaign}/maps")
 
 
+def with_logged_conditions(lab, count):
+    """Thirty films with a peak at Ta50Zr50, and conditions of which only the first matters."""
+    names, rng = [f"dial_{at}" for at in range(count)], np.random.default_rng(0)
+    for name in names:
+        lab.post("/conditions", {"name": name, "of": "deposition", "unit": ""})
+    samples = []
+    for zr in range(5, 95, 3):
+        dials = dict(zip(names, rng.uniform(size=count).tolist(), strict=True))
+        resistivity = 100 + 80 * np.exp(-(((zr - 50) / 15) ** 2)) + 60 * dials["dial_0"]
+        samples.append(grown(f"Ta{100 - zr}Zr{zr}", resistivity, **dials))
+    add(lab, samples)
+    return start(lab, objectives=LOWEST)
+
+
+def test_conditions_with_no_effect_do_not_hide_the_composition_or_the_one_that_matters(lab):
+    campaign = with_logged_conditions(lab, 20)
+    [objective] = findings(lab, campaign)["objectives"]
+    assert list(objective["explained_by"]) == ["dial_0"]
+    asked = {"compositions": ["Ta90Zr10", "Ta50Zr50"], "conditions": {"dial_0": 0.5}}
+    predicted = lab.post(f"/campaigns/{campaign}/predict", asked)["properties"]
+    assert [one["resistivity"]["value"] for one in predicted] == pytest.approx([130, 210], abs=6)
+
+
+def test_conditions_past_the_most_that_a_model_takes_are_named(lab):
+    campaign = with_logged_conditions(lab, MAX_HELD + 1)
+    [name] = findings(lab, campaign)["not_modelled"]
+    assert f"vary least: {name.replace('_', ' ')}." in lab.html(f"/campaigns/{campaign}")
+
+
 def test_an_anneal_is_searched_on_pieces_of_a_film_that_the_lab_has(lab):
     parent = lab.post("/samples", film("Cu50Zr50", examples.wds(Cu=51, Zr=49)))["id"]
     lab.post("/conditions", {"name": "gas", "of": "treatment", "choices": ["vacuum", "Ar"]})
@@ -69,7 +100,8 @@ def test_an_anneal_is_searched_on_pieces_of_a_film_that_the_lab_has(lab):
     assert lab.http.post(f"/api/v1/recommendations/{pick['id']}/piece").status_code == 409
     [best] = [point for point in findings(lab, campaign)["points"] if point["on_front"]]
     assert best["conditions"] == {"anneal_temperature_c": 475, "gas": "vacuum"}
-    assert "treat a piece of" in lab.html(f"/campaigns/{campaign}")
+    page = lab.html(f"/campaigns/{campaign}")
+    assert "treat a piece of" in page and "Composition by round" not in page
     assert "against gas" in lab.html(
         f"/campaigns/{campaign}/maps?conditions.anneal_temperature_c=500"
     )

@@ -25,7 +25,7 @@ from alloyloop.science.search.grid import Grid
 from alloyloop.science.search.space import Axis, Candidates, Space
 
 MAX_LEVELS = 10_000  # of one condition
-MAX_HELD = 12  # conditions that are modelled but not searched
+MAX_HELD = 40  # conditions that are modelled but not searched
 MAX_OTHER_CHOICES = 10  # of one condition, beside those searched; rarer ones count as one
 
 
@@ -61,6 +61,9 @@ class Dimensions(BaseModel):
     held: Conditions = Field(
         default_factory=dict, description="What all predictions assume, whether or not it varies."
     )
+    not_modelled: list[str] = Field(
+        default_factory=list, description="Conditions that vary, past the most that a model takes."
+    )
 
     @classmethod
     def of(cls, spec: PropertySpec, seen: Sequence[Conditions]) -> Self:
@@ -78,7 +81,12 @@ class Dimensions(BaseModel):
         }
         varying = sorted((n for n in counts if agreeing[n] < len(seen)), key=agreeing.__getitem__)
         others = [_held(name, held.get(name), counts[name]) for name in varying[:MAX_HELD]]
-        return cls(elements=spec.elements, conditions=searched + others, held=held)
+        return cls(
+            elements=spec.elements,
+            conditions=searched + others,
+            held=held,
+            not_modelled=varying[MAX_HELD:],
+        )
 
     def points_of(self, films: Sequence[Composition], settings: Sequence[Conditions]) -> np.ndarray:
         columns = [[d.number(one.get(d.name)) for one in settings] for d in self.conditions]

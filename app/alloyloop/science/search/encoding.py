@@ -8,7 +8,7 @@ import numpy as np
 
 from alloyloop.science.glass import table
 
-Kind = Literal["share", "descriptor", "condition", "choice", "calculation"]
+Kind = Literal["share", "descriptor", "condition", "held", "choice", "calculation"]
 
 MIN_RANGE = 0.03  # of the widest element's: one that hardly varies is not magnified further
 LOGARITHMIC_ABOVE = 100  # a positive condition that spans this factor is taken on a log scale
@@ -26,6 +26,7 @@ class Encoding:
     descriptor_std: np.ndarray
     numeric: np.ndarray  # the columns of the points that hold numeric conditions
     numeric_ranges: np.ndarray  # (2, numeric)
+    held: np.ndarray  # which of those vary among the results only, and are not searched
     indicated: np.ndarray  # a column of the points for each indicator ...
     indicated_values: np.ndarray  # ... and the value there that sets it
 
@@ -60,6 +61,7 @@ class Encoding:
             np.maximum(descriptors.std(axis=0), 1e-4),
             np.array(numeric, dtype=int),
             np.array([np.fmin.reduce(points[:, numeric]), np.fmax.reduce(points[:, numeric])]),
+            np.ptp(np.nan_to_num(typical[:, numeric]), axis=0) == 0,
             indicated.astype(int),
             values,
         )
@@ -67,13 +69,11 @@ class Encoding:
     @property
     def kinds(self) -> list[Kind]:
         """Of each input."""
-        counts: dict[Kind, int] = {
-            "share": len(self.elements),
-            "descriptor": len(self.descriptor_mean),
-            "condition": len(self.numeric),
-            "choice": len(self.indicated),
-        }
-        return [kind for kind, count in counts.items() for _ in range(count)]
+        kinds: list[Kind] = ["share"] * len(self.elements)
+        kinds += ["descriptor"] * len(self.descriptor_mean)
+        kinds += ["held" if held else "condition" for held in self.held]
+        kinds += ["choice"] * len(self.indicated)
+        return kinds
 
     def inputs(self, points: np.ndarray) -> np.ndarray:
         """(n, inputs). Shares are over their highest, and the rest span about -1/2 to 1/2."""

@@ -26,10 +26,13 @@ class LogNormal(NamedTuple):
 
 
 # docs/methods/properties.md lists the tables and simulators that these priors were chosen on.
+# Most of the conditions that a lab logs but does not search have no effect, and a few a strong one,
+# so the priors for those held ones are weak and wide.
 LENGTH_PRIORS: dict[Kind, LogNormal] = {
     "share": LogNormal(0.8, 0.4, 0.5),
     "descriptor": LogNormal(4, 0.5, 0.7),
     "condition": LogNormal(1, 0.6, 0.4),
+    "held": LogNormal(3, 1.5, 0.7),
     "choice": LogNormal(6, 0.4, 0.7),
     "calculation": LogNormal(3, 0.7),
 }
@@ -37,6 +40,7 @@ TREND_PRIORS: dict[Kind, LogNormal] = {
     "share": LogNormal(0.03, 0.5, 1.5),
     "descriptor": LogNormal(0.25, 1, 1.5),
     "condition": LogNormal(1, 1, 1),
+    "held": LogNormal(0.1, 2, 1),
     "choice": LogNormal(0.05, 0.5, 1),
     "calculation": LogNormal(4, 1.5),
 }

@@ -41,6 +41,8 @@ def of(db: Session, planned: ImportPlan) -> object:
         *((table, table.id > 0) for table in (Chamber, Property, Condition)),
         (Target, Target.gun_id.in_(guns)),
     ]
+    if planned.parsed.sheet.has("recommendation_id"):
+        selections.append((Sample, Sample.recommendation_id.is_not(None)))
     tallies = [
         db.execute(
             select(table.state, func.count(), func.sum(table.id), func.sum(table.version))

@@ -106,14 +106,10 @@ class Existing:
             raise BadInput(f"“{name}” does not tell which sample is meant: {codes}. Give its code.")
         return named[0] if named else None
 
-    def following(self, pick_id: float, draft: Draft) -> Found | None:
-        """A pick's own sample of this name. A failed try at it does not take the next one's row."""
-        failed = draft.body.get("failed", False)
-        for sample in self._by_name.get(draft.name.casefold(), ()):
-            marked_since = sample.import_id and sample.version > 1
-            if sample.recommendation_id == pick_id and (sample.failed == failed or marked_since):
-                return sample
-        return None
+    def following(self, draft: Draft) -> Found | None:
+        """A pick's own sample of this name."""
+        named = self._by_name.get(draft.name.casefold(), ())
+        return next((sample for sample in named if is_same_try(sample, draft)), None)
 
     def load_results(self, lineages: Sequence[Lineage]) -> None:
         """Modelled compositions are left out, since they give way by themselves."""
@@ -153,6 +149,13 @@ class Existing:
                     if value == edit.after:
                         return True
         return False
+
+
+def is_same_try(sample: Found | Sample, draft: Draft) -> bool:
+    """A failed try at a pick does not take the next one's row."""
+    marked_since = bool(sample.import_id) and sample.version > 1
+    is_alike = sample.failed == draft.body.get("failed", False) or marked_since
+    return is_alike and sample.recommendation_id == draft.body.get("recommendation_id")
 
 
 def _edits_by_people(db: Session, table: str) -> dict[int, list[dict[str, JsonValue]]]:

@@ -10,7 +10,15 @@ from sqlalchemy.orm import Session
 from alloyloop.errors import BadInput, Refusal
 from alloyloop.formats.samples.options import Options
 from alloyloop.formats.samples.pipeline import read_samples
-from alloyloop.lab.imports import basis, collector, mappings, orienting, picks, preparing
+from alloyloop.lab.imports import (
+    basis,
+    collector,
+    logged_picks,
+    mappings,
+    orienting,
+    picks,
+    preparing,
+)
 from alloyloop.lab.imports.existing import Existing, coded_id
 from alloyloop.lab.imports.extending import Extender
 from alloyloop.lab.imports.families import in_batches, with_parents
@@ -64,6 +72,7 @@ class _Planner:
         samples = self.plan.samples = with_parents(self.plan.parsed.drafts, self.problems)
         preparing.define(self.plan, self.context)
         if self.sheet.has("recommendation_id") and not self.is_numbered:
+            logged_picks.redirect(self.db, self.plan)
             picks.complete(self.context, self.plan.parsed.drafts, self.problems)
         self.chambers = preparing.Chambers(self.database, self.plan, self.context)
         existing = self._find_samples()
@@ -86,8 +95,8 @@ class _Planner:
         for one in sorted(named, key=lambda one: one.draft.code or ""):
             draft = one.draft
             try:
-                if (pick_id := draft.body.get("recommendation_id")) and not draft.code:
-                    one.found = existing.following(pick_id, draft)
+                if draft.body.get("recommendation_id") and not draft.code:
+                    one.found = existing.following(draft)
                 else:
                     count = namesakes[names[one]] if draft.name else 1
                     one.found = existing.sample(draft.name or None, draft.code, count)

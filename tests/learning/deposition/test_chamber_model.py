@@ -170,3 +170,24 @@ def test_an_untreated_pieces_reading_teaches_its_parents_run(lab):
     lab.work()
     lab.post(f"/samples/{piece['id']}/measurements", examples.wds(Ta=79, Zr=21))
     assert predicted(lab, chamber, dialled(60, 60))["at_percent"]["Ta"]["value"] > 75
+
+
+def test_a_flow_outside_the_chambers_range_is_flagged_and_a_far_one_is_set_aside(lab):
+    ranges = {"gas_flows": {"n2_flow_sccm": {"min": 1, "max": 20}}}
+    chamber = lab.post("/chambers", examples.chamber() | ranges)["id"]
+    ids = {}
+    for sccm in 0, 20, 22, 200:
+        run = examples.run(chamber, name=f"{sccm} sccm")
+        run["deposition"]["conditions"] = {"n2_flow_sccm": sccm}
+        sample = lab.post("/samples", run)
+        flag = f"N₂ flowed at {sccm} sccm, outside the chamber's range of 1 to 20 sccm."
+        assert sample["flags"] == ([flag] if sccm > 20 else None)
+        ids[sccm] = sample["id"]
+
+    def set_aside():
+        with lab.database.reading() as db:
+            return [run.sample_id for run in logbook.read(db, chamber).set_aside]
+
+    assert set_aside() == [ids[200]]
+    lab.post(f"/samples/{ids[200]}/confirm")
+    assert not set_aside() and not lab.get(f"/samples/{ids[200]}")["flags"]

@@ -8,18 +8,19 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from alloyloop.errors import BadInput
+from alloyloop.lab.definitions.conditions import REACTIVE_FLOWS, number
 from alloyloop.lab.samples.step_entries import GunSettingIn
 from alloyloop.lab.tables.base import get
 from alloyloop.lab.tables.chambers import Chamber, Gun, Target
 from alloyloop.lab.tables.samples import Sample
 from alloyloop.lab.tables.steps import Layer
-from alloyloop.lab.tables.values import GunSetting
+from alloyloop.lab.tables.values import Conditions, GunSetting
 from alloyloop.science.composition import Composition
 from alloyloop.science.deposition.chamber import Range
 from alloyloop.science.deposition.physics import STRAY_ELEMENTS
 
 _TRACE_AT_PERCENT = 1.0
-#: A power this many times outside the safe range is taken for a slip, and no model learns from it.
+#: A power or flow this many times outside its range is taken for a slip, and no model learns it.
 SLIP_FACTOR = 1.25
 #: Joins a sample to its film layer, if that has gun settings.
 IS_RUN = (Layer.sample_id == Sample.id) & (Layer.role == "film") & Layer.chamber_id.is_not(None)
@@ -116,6 +117,16 @@ def setting_flags(lit: Sequence[LitGun], slack: float = 1) -> list[str]:
     return found
 
 
+def flow_flags(chamber: Chamber, conditions: Conditions, slack: float = 1) -> list[str]:
+    """Where a reactive gas flowed outside the chamber's range, or `slack` times outside it."""
+    return [
+        f"{REACTIVE_FLOWS[name]}₂ flowed at {sccm:g} sccm, "
+        f"outside the chamber's range of {safe.text('sccm')}."
+        for name, safe in chamber.gas_flows.items()
+        if (sccm := number(conditions, name)) and _is_outside(sccm, safe, slack)
+    ]
+
+
 def _is_outside(value: float, safe: Range | None, slack: float) -> bool:
     if safe and slack != 1:
         safe = Range(safe.min / slack, safe.max * slack)
@@ -145,7 +156,7 @@ def _target(
 def last_run(db: Session, chamber_id: int | None = None) -> Sample | None:
     """The run entered most recently, in this chamber or in any.
 
-    One with a power that looks mistyped is passed over, since this fills in the next run's form.
+    One with a setting that looks mistyped is passed over, since this fills in the next run's form.
     """
     runs = select(Sample).join(Layer, IS_RUN).where(Sample.state == "live")
     if chamber_id:
@@ -153,9 +164,9 @@ def last_run(db: Session, chamber_id: int | None = None) -> Sample | None:
     for sample in db.scalars(runs.order_by(Layer.sample_id.desc()).limit(20)):
         run = sample.deposition
         assert run and run.chamber_id
-        lit = lit_guns(
-            get(db, Chamber, run.chamber_id), run.guns, run.deposited_at, sample.created_at
-        )
-        if not setting_flags(lit) and (run.confirmed or not sample.set_aside):
+        chamber = get(db, Chamber, run.chamber_id)
+        lit = lit_guns(chamber, run.guns, run.deposited_at, sample.created_at)
+        flags = setting_flags(lit) + flow_flags(chamber, run.conditions)
+        if not flags and (run.confirmed or not sample.set_aside):
             return sample
     return None

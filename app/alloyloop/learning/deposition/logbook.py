@@ -67,7 +67,9 @@ def read(db: Session, chamber_id: int) -> Logbook:
     mounted = depositions.Guns(chamber)
     for row in rows:
         lit = mounted.lit(row.guns, row.deposited_at, row.created_at)
-        if not row.confirmed and (slips := depositions.setting_flags(lit, depositions.SLIP_FACTOR)):
+        slips = depositions.setting_flags(lit, depositions.SLIP_FACTOR)
+        slips += depositions.flow_flags(chamber, row.conditions, depositions.SLIP_FACTOR)
+        if slips and not row.confirmed:
             set_aside.append(WildRun(row.sample_id, None, slips[0]))
             continue
         run = _run(row, lit)

@@ -18,7 +18,7 @@ from alloyloop.learning.engine.learner import Learner, Trained
 from alloyloop.learning.engine.versions import Freshness
 from alloyloop.science.deposition import model
 from alloyloop.science.deposition.chamber import WildRun
-from alloyloop.science.deposition.experience import Experience
+from alloyloop.science.deposition.experience import Experience, without_wild
 from alloyloop.science.deposition.insight.held_out import latest_held_out
 from alloyloop.science.deposition.protocol import ChamberModel
 from alloyloop.science.deposition.rates import RateModel
@@ -42,6 +42,10 @@ class Knowledge:
     def fit(cls, log: Logbook, kind: str = "rates") -> Self:
         fitted = model.fit(log.guns, log.runs, log.breaks, kind)
         return cls(log, fitted, Experience.of(fitted, log.runs))
+
+    def trusted_log(self) -> Logbook:
+        """Without the runs that the model has set aside."""
+        return replace(self.log, runs=without_wild(self.fitted, self.log.runs))
 
 
 def learners(db: Session) -> list[Learner]:
@@ -90,9 +94,10 @@ def _train(chamber_id: int, db: Session) -> Trained:
     known = db.info[Knowledge, chamber_id] = Knowledge.fit(logbook.read(db, chamber_id))
     log, fitted = known.log, cast(RateModel, known.fitted)
     accuracy = "too few runs to judge"
-    if checked := latest_held_out(log.guns, log.runs, log.breaks):
+    if checked := latest_held_out(log.guns, known.trusted_log().runs, log.breaks):
         last = f"last {len(checked.checks)} runs" if checked.checks[1:] else "last run"
         accuracy = f"its predictions of the {last} were off by {checked.error_at_percent:.1f} at.%"
+        accuracy += ", apart from runs that are set aside" * bool(fitted.wild_runs)
     wild = sorted([*log.set_aside, *fitted.wild_runs], key=lambda run: run.sample_id)
     reasons = {run.sample_id: f"The gun model has set this run aside. {run.reason}" for run in wild}
     scores = ChamberScores(accuracy=accuracy, wild_runs=wild)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -16,12 +16,11 @@ from alloyloop.lab.tables.chambers import Chamber
 from alloyloop.lab.tables.learning import Job
 from alloyloop.lab.tables.samples import Sample
 from alloyloop.lab.tables.steps import Layer
-from alloyloop.learning.deposition import logbook
+from alloyloop.learning.deposition import chamber_model
 from alloyloop.learning.deposition.logbook import Logbook
 from alloyloop.learning.engine import job_queue
 from alloyloop.learning.engine.job_queue import Task
 from alloyloop.learning.engine.second_process import shared_with_second_process
-from alloyloop.science.deposition import rates
 from alloyloop.science.deposition.chamber import Gun
 from alloyloop.science.deposition.insight import curves, gun_rates
 from alloyloop.science.deposition.insight.held_out import HeldOut, held_out
@@ -54,6 +53,7 @@ class InsightResult(BaseModel):
 
     run_count: int
     names: dict[int, str]
+    wild_count: int = Field(0, description="Runs that the others contradict, which are left out.")
     held_out: HeldOut | None = None
     responses: list[gun_rates.Response] = []
     over_time: dict[str, list[gun_rates.DatedRate]] = {}
@@ -101,10 +101,12 @@ def latest(db: Session, chamber_id: int) -> Insight:
 
 def _run(task: Task, parameters: InsightParameters) -> InsightResult:
     with task.database.reading() as db:
-        log = logbook.read(db, parameters.chamber_id)
+        known = chamber_model.knowledge(db, parameters.chamber_id)
+        log, fitted = known.trusted_log(), chamber_model.current(db, parameters.chamber_id)
         runs = select(Sample.id, Sample.name).join(Layer).filter_by(chamber_id=log.chamber_id)
         names = dict(db.execute(runs).all())
-    result = InsightResult(run_count=log.measured_count, names=names)
+    wild_count = len({*fitted.parameters.wild_sample_ids.tolist()})
+    result = InsightResult(run_count=log.measured_count, names=names, wild_count=wild_count)
 
     def show(progress: float, next_work: str) -> None:
         """The page shows each panel as soon as it is ready."""
@@ -121,10 +123,9 @@ def _run(task: Task, parameters: InsightParameters) -> InsightResult:
     in_turn = forests + [one for one in wanted if one not in forests]
     calls = [split for one in in_turn for split in one.splits()]
     with shared_with_second_process(calls, report, len(forests) * len(SPLITS)) as finish:
-        fitted = rates.fit(log.guns, log.runs, log.breaks)
         if fitted.parameters.run_count:
             result.responses = gun_rates.responses(fitted, log.runs)
-        result.over_time = gun_rates.over_time(fitted, log.runs, log.breaks)
+        result.over_time = gun_rates.over_time(fitted, known.log.runs, log.breaks)
         show(0.05, "Predicting each run from the others")
         result.held_out = held_out(log.guns, log.runs, log.breaks)
         show(_BEFORE_CURVES, _DRAWING)

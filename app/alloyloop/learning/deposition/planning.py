@@ -89,8 +89,7 @@ def knowledge(db: Session, spec: ChamberSpec, reactive: bool = False) -> Knowled
     """Only the default model knows of reactive gases, so it stands in for the others there."""
     if spec.model == "rates" or reactive:
         return chamber_model.knowledge(db, spec.chamber_id)
-    log = logbook.read(db, spec.chamber_id)
-    return Knowledge.fit(log, spec.model)
+    return Knowledge.fit(chamber_model.knowledge(db, spec.chamber_id).trusted_log(), spec.model)
 
 
 def usual_conditions(known: Knowledge, spec: ChamberSpec, reactive: bool = False) -> Conditions:

@@ -15,6 +15,11 @@ from alloyloop.science.deposition.rates import RateModel
 RECENT_RUNS = 9
 
 
+def without_wild(model: ChamberModel, runs: Sequence[Run]) -> list[Run]:
+    wild = {*model.parameters.wild_sample_ids.tolist()} if isinstance(model, RateModel) else ()
+    return [run for run in runs if run.sample_id not in wild]
+
+
 @dataclass(frozen=True)
 class Experience:
     """From the runs that are not wild.
@@ -31,8 +36,7 @@ class Experience:
     @classmethod
     def of(cls, model: ChamberModel, runs: Sequence[Run]) -> Self:
         guns = model.guns
-        wild = {*model.parameters.wild_sample_ids.tolist()} if isinstance(model, RateModel) else ()
-        runs = [run for run in runs if run.sample_id not in wild]
+        runs = without_wild(model, runs)
         dials = Dials.of_runs(guns, runs)
         mounted = np.array(
             [[run.target_of(g).id == g.target.id for g in guns] for run in runs], bool

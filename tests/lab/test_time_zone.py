@@ -84,3 +84,9 @@ def test_other_days_other_guns_and_runs_with_a_time_are_not_asked_about(lab):
     lab.post("/samples", run(1, deposited_at="2026-01-15T00:31"))
     lab.post("/samples", run(1, deposited_at="2026-01-15", G2=20))
     assert [sputtered(lab, 1), sputtered(lab, 2)] == ["Ti", "Ta"]
+
+
+@pytest.mark.parametrize("clock", ["", " 09:30"])
+def test_a_page_shows_a_treatments_time_only_if_one_was_given(lab, clock):
+    lab.post("/samples", {"name": "S-1", "treatments": [{"treated_at": f"2026-03-02{clock}"}]})
+    assert f">2026-03-02{clock or '<'}" in lab.html("/samples/1")

@@ -1,4 +1,7 @@
+import io
+
 import pytest
+import xlsxwriter
 from sqlalchemy import delete, func, select
 
 from alloyloop.lab.tables.samples import Sample, StoredFile
@@ -447,3 +450,33 @@ def test_an_imported_map_is_turned_like_the_wafer_if_its_sender_says_so(lab, waf
     assert spots[0, 20]["properties"]["thickness"]["value"] == 80
     assert spots[0, 20]["at_percent"] == pytest.approx(film_at(20, 0), abs=0.01)
     assert lab.get(f"/samples/{spots[0, 5]['id']}")["name"] == "W7 (0, 5)"
+
+
+@pytest.mark.sqlite_only
+@pytest.mark.parametrize(("like", "place"), [("composition", (0, 20)), ("diffraction", (-20, 0))])
+def test_an_import_can_follow_either_of_two_maps_that_were_turned_differently(
+    lab, wafer, like, place
+):
+    fit(lab, wafer)
+    measure(lab, wafer, probe())
+    for layer, degrees in ("composition", 90), ("diffraction", 180):
+        lab.post(f"/wafers/{wafer}/turn", {"layer": layer, "rotation_deg": degrees})
+    files = {"file": ("b.csv", b"x_mm,y_mm,thickness (nm)\n20,0,80\n0,20,60")}
+    for unclear in {}, {"turn_positions": True}:
+        message = lab.refused("/imports", files=files, data={"sample": "W7"} | unclear)[1]
+        assert "by 90°" in message and "by 180°" in message
+    lab.post("/imports", files=files, data={"sample": "W7", "turn_positions": like})
+    assert by_place(lab, wafer)[place]["properties"]["thickness"]["value"] == 80
+
+
+@pytest.mark.sqlite_only
+def test_the_question_about_a_maps_hidden_rows_can_be_answered(lab, wafer):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([["x_mm", "y_mm", "Co", "Zr"], [0, 0, 50, 50], [9, 0, 60, 40]]):
+            sheet.write_row(at, 0, row)
+        sheet.set_row(2, options={"hidden": True})
+    sent = {"files": {"file": ("map.xlsx", file.getvalue())}, "data": WDS}
+    assert lab.refused(f"/wafers/{wafer}/compositions", **sent)[0] == "hidden"
+    measure(lab, wafer, file.getvalue(), "map.xlsx", hidden="skip")
+    assert list(by_place(lab, wafer)) == [(0, 0)]

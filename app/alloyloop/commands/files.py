@@ -37,7 +37,10 @@ def import_table(
     hidden: Annotated[
         Literal["read", "skip"] | None, typer.Option(help="A workbook's hidden rows and columns.")
     ] = None,
-    turn_positions: Annotated[bool | None, typer.Option(help="As the wafer was turned.")] = None,
+    turn_positions: Annotated[
+        Literal["true", "false", "composition", "diffraction"] | None,
+        typer.Option(help="Turn x and y as the wafer, or that map of it, was turned."),
+    ] = None,
     position_unit: Annotated[
         Literal["mm", "cm", "µm", "nm"] | None, typer.Option(help="Of x and y.")
     ] = None,

@@ -1,6 +1,10 @@
+import io
+
 import pytest
+import xlsxwriter
 
 from alloyloop.errors import BadInput
+from alloyloop.formats.xrd import read_scans
 from alloyloop.formats.xrd.positions import match_files, read_positions
 from tests.needs import shared_data
 
@@ -60,3 +64,19 @@ def test_bad_tables_name_the_cause(table, says):
     with pytest.raises(BadInput, match=says) as error:
         read_positions(table.encode())
     assert error.value.field == "positions"
+
+
+@pytest.mark.parametrize("hidden", ["row 3", "column B"])
+def test_hidden_positions_and_points_are_not_read_without_a_word(hidden):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["spot", "x_mm", "y_mm"])
+        for at in range(1, 100):
+            sheet.write_row(at, 0, [at, at, at])
+        if hidden == "row 3":
+            sheet.set_row(2, options={"hidden": True})
+        else:
+            sheet.set_column(1, 1, options={"hidden": True})
+    for read in read_positions, lambda data: read_scans("scan.xlsx", data):
+        with pytest.raises(BadInput, match=f"hides {hidden}"):
+            read(file.getvalue())

@@ -19,6 +19,23 @@ def report_hidden(table: Table, options: Options, problems: Problems) -> None:
     """Ask about the filled ones, or say what is done with them."""
     if not table.has_formats:
         problems.note("Any hidden rows are read too, since this kind of workbook does not tell.")
+    if not (said := _what_is_hidden(table)):
+        return
+    if options.hidden is None:
+        problems.ask("hidden", f"{said} Should what is hidden be read, or skipped?")
+    else:
+        done = "read too" if options.hidden == "read" else "skipped"
+        problems.note(f"{said} What is hidden is {done}.", option="hidden")
+
+
+def none_hidden(table: Table) -> Table:
+    """For a reader that has no way to ask."""
+    if said := _what_is_hidden(table):
+        raise BadInput(f"{said} Unhide what should be read, and delete the rest.", "file")
+    return table
+
+
+def _what_is_hidden(table: Table) -> str | None:
     rows = [row.number for row in table.rows if row.number in table.hidden.rows]
     columns = [column_letters(at) for at in sorted(table.hidden.columns)]
     parts = [
@@ -26,14 +43,7 @@ def report_hidden(table: Table, options: Options, problems: Problems) -> None:
         for noun, places in (("row", rows), ("column", columns))
         if places
     ]
-    if not parts:
-        return
-    said = f"The sheet hides {', and '.join(parts)}."
-    if options.hidden is None:
-        problems.ask("hidden", f"{said} Should what is hidden be read, or skipped?")
-    else:
-        done = "read too" if options.hidden == "read" else "skipped"
-        problems.note(f"{said} What is hidden is {done}.", option="hidden")
+    return f"The sheet hides {', and '.join(parts)}." if parts else None
 
 
 def _as_shown(table: Table) -> Table:

@@ -28,8 +28,8 @@ class Options(BaseModel):
         None, description="What to do with a workbook's hidden rows and columns."
     )
     position_unit: Literal["mm", "cm", "µm", "nm"] | None = None
-    turn_positions: bool | None = Field(
-        None, description="Whether to turn x and y as the wafer's own maps were turned."
+    turn_positions: bool | Literal["composition", "diffraction"] | None = Field(
+        None, description="Whether to turn x and y as the wafer's maps were turned, or as which."
     )
     fractions: bool | None = Field(None, description="Whether 0.4 beside `bal.` is 40%.")
     layer: int | None = Field(

@@ -10,6 +10,7 @@ import numpy as np
 
 from alloyloop.errors import BadInput
 from alloyloop.formats.numbers import decimal_mark, is_number, number
+from alloyloop.formats.samples.hidden import none_hidden
 from alloyloop.formats.table import Row, read_table
 from alloyloop.formats.text import decode
 from alloyloop.formats.xrd import header, layouts, positions
@@ -24,7 +25,7 @@ _GAPS = {"", "nan", "-nan", "inf", "-inf", "na", "n/a", "#n/a"}
 
 def scans(data: bytes) -> list[LazyScan]:
     if data.startswith(b"PK"):
-        lines = ["\t".join(row.cells) for row in read_table(data).rows]
+        lines = ["\t".join(row.cells) for row in none_hidden(read_table(data)).rows]
     else:
         lines = _text(data).splitlines()
     if len(lines) > 2 * MAX_POINTS + MAX_HEADER_LINES:

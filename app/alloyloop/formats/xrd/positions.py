@@ -11,6 +11,7 @@ import numpy as np
 
 from alloyloop.errors import BadInput
 from alloyloop.formats.numbers import is_number, number
+from alloyloop.formats.samples.hidden import none_hidden
 from alloyloop.formats.table import Row, Table, read_table
 from alloyloop.formats.xrd.scan import MAX_SCANS, Place
 from alloyloop.science.diffraction.pattern import Array
@@ -51,7 +52,7 @@ def coordinate(heading: str) -> Coordinate | None:
 
 def read_positions(data: bytes) -> PositionTable:
     try:
-        return _positions(read_table(data))
+        return _positions(none_hidden(read_table(data)))
     except BadInput as error:
         raise BadInput(str(error), "positions") from error
 

@@ -21,11 +21,24 @@ def orient(db: Session, plan: ImportPlan, wafer_id: int, drafts: Sequence[Draft]
     placed = [one for one in drafts if not one.code and {"x_mm", "y_mm"} <= one.body.keys()]
     row = db.get(Wafer, wafer_id)
     turned = [one for one in reversed(row.maps if row else ()) if one.frame != Frame()]
-    if not placed or not turned or plan.options.turn_positions is False:
+    answer = plan.options.turn_positions
+    if isinstance(answer, str):
+        turned = [one for one in turned if one.kind == answer]
+    if not placed or not turned or answer is False:
         return
     kinds = {measurement["kind"] for one in placed for measurement in one.body["measurements"]}
     like = max(turned, key=lambda one: (one.kind in kinds, one.kind == spots.TABLE))
-    if plan.options.turn_positions is None:
+    is_own_kind = like.kind in {*kinds, spots.TABLE}
+    other = next((x for x in turned if x.kind != like.kind and x.frame != like.frame), None)
+    if other and not (answer and is_own_kind):
+        plan.problems.ask(
+            "turn_positions",
+            f"The wafer's {_MAPS[like.kind]} was {_described(like.frame)}, but its "
+            f"{_MAPS[other.kind]} was {_described(other.frame)}. "
+            "Which map's turn do this table's x and y need, if any?",
+        )
+        return
+    if answer is None:
         plan.problems.ask(
             "turn_positions",
             f"The wafer's {_MAPS[like.kind]} was {_described(like.frame)} to lie as it does. "

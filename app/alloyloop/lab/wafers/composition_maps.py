@@ -31,6 +31,9 @@ class MapOptions(Placement):
     layer: int | None = Field(None, ge=1, le=200, description="Which of several is the film.")
     fractions: bool | None = Field(None, description="Whether 0.4 beside `bal.` is 40%.")
     skip_unknown: bool = Field(False, description="Leave out columns that may not be elements.")
+    hidden: Literal["read", "skip"] | None = Field(
+        None, description="What to do with a workbook's hidden rows and columns."
+    )
     earlier_values: EarlierValues | None = Field(
         None,
         description="For readings that other files gave the same spots. By default they are "

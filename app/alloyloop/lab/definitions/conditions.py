@@ -152,6 +152,11 @@ def number(values: Mapping[str, ConditionValue], name: str) -> float | None:
     return None if value is None or isinstance(value, str) else float(value)
 
 
+def folded(value: ConditionValue | None) -> ConditionValue | None:
+    """For comparing values: the substrate “si” is “Si”."""
+    return value.casefold() if isinstance(value, str) else value
+
+
 def split(known: Mapping[str, Condition], values: Mapping[str, ConditionValue]) -> Split:
     """A state's or a pick's conditions that can be entered, by the step that they belong to."""
     parts = Split({}, {}, {})

@@ -89,7 +89,10 @@ def source_of(db: Session, request: RecipeRequest) -> Source:
     kept = conditions.enterable(defined, source.conditions)
     asked = {n: x for n, x in request.conditions.items() if n not in conditions.DERIVED}
     kept |= conditions.checked(defined, asked, None)
-    kept.pop("duration_min", None)  # the recipe works out its own
+    # A thickness sets the time, and a sample's time was for its own powers.
+    is_a_samples = request.sample_id and "duration_min" not in asked
+    if is_a_samples or request.thickness_nm or "thickness_nm" in kept:
+        kept.pop("duration_min", None)
     treatments = repeating.treatments_to_log(defined, source.treatments, kept)
     return Source(source.film, kept, treatments, source.layers)
 

@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from alloyloop.lab.campaigns.recommendations import made_for
-from alloyloop.lab.definitions.conditions import Split
+from alloyloop.lab.definitions.conditions import Split, folded
 from alloyloop.lab.samples import films
 from alloyloop.lab.samples.usable import STATES
 from alloyloop.lab.tables.campaigns import Recommendation
@@ -125,7 +125,7 @@ def _was_made_so(logged: Conditions, wanted: Conditions, searched: set[str]) -> 
         if isinstance(own, float) and isinstance(value, float):
             if abs(own - value) > _SAME_SETTING * abs(value):
                 return False
-        elif own != value:
+        elif folded(own) != folded(value):
             return False
     return True
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field
 
 from alloyloop.errors import BadInput, within
 from alloyloop.lab.definitions import conditions
+from alloyloop.lab.definitions.conditions import folded
 from alloyloop.lab.tables.definitions import Condition
 from alloyloop.lab.tables.values import Conditions, ConditionValue
 from alloyloop.learning.search.spec import (
@@ -27,6 +28,8 @@ from alloyloop.science.search.space import Axis, Candidates, Space
 MAX_LEVELS = 10_000  # of one condition
 MAX_HELD = 40  # conditions that are modelled but not searched
 MAX_OTHER_CHOICES = 10  # of one condition, beside those searched; rarer ones count as one
+#: At a gun's rate, each sets the other. So one cannot be held while the other is searched.
+_FOLLOWS = {"thickness_nm": "duration_min", "duration_min": "thickness_nm"}
 
 
 class Dimension(BaseModel):
@@ -47,7 +50,9 @@ class Dimension(BaseModel):
             return math.nan
         if self.choices is None:
             return float(value)
-        return self.choices.index(value) if value in self.choices else -1
+        if value in self.choices:
+            return self.choices.index(value)
+        return next((at for at, one in enumerate(self.choices) if folded(one) == folded(value)), -1)
 
     def value(self, number: float) -> ConditionValue:
         return number if self.choices is None else self.choices[int(number)]
@@ -68,6 +73,7 @@ class Dimensions(BaseModel):
     @classmethod
     def of(cls, spec: PropertySpec, seen: Sequence[Conditions]) -> Self:
         """`seen` holds each result's conditions, oldest first. All that vary are modelled."""
+        seen = _as_modelled(spec, seen)
         counts: dict[str, Counter[ConditionValue]] = {}
         for one in seen:
             for name, value in one.items():
@@ -129,6 +135,23 @@ class Dimensions(BaseModel):
         return Space(Candidates(spec.limits(), rows, [d.choices is not None for d in listed]), axes)
 
 
+def _as_modelled(spec: PropertySpec, seen: Sequence[Conditions]) -> list[Conditions]:
+    """With one spelling for each word, and without what only follows a searched condition."""
+    named = {one.name for one in spec.conditions}
+    following = {_FOLLOWS[name] for name in named & _FOLLOWS.keys()} - named
+    own = [(one.name, choice) for one in spec.conditions for choice in one.choices or ()]
+    own += [pair for candidate in spec.candidates or () for pair in candidate.conditions.items()]
+    spellings = {(name, folded(value)): value for name, value in own}
+    return [
+        {
+            name: spellings.setdefault((name, folded(value)), value)
+            for name, value in one.items()
+            if name not in following
+        }
+        for one in seen
+    ]
+
+
 def usual(seen: Sequence[Conditions], names: Iterable[str]) -> Conditions:
     """A combination that the lab has used: the commonest value of each condition in turn, among
     the results that share those before it. Ties go to the latest, or to the middle number."""
@@ -165,6 +188,9 @@ def check_conditions(known: Mapping[str, Condition], spec: PropertySpec) -> None
             named.add(defined.name)
             _check_levels(defined, wanted, bool(_listing(spec, wanted)))
     listed = spec.candidates[0].conditions if spec.candidates else {}
+    if _FOLLOWS.keys() <= named - listed.keys():
+        message = "Search the thickness or the duration, not both, since each sets the other."
+        raise BadInput(message, "conditions")
     spec.conditions += [SearchedCondition(name=name) for name in listed if name not in named]
     if len(spec.conditions) > MAX_CONDITIONS:
         raise BadInput(f"A search takes up to {MAX_CONDITIONS} conditions.", "conditions")
@@ -182,7 +208,7 @@ def _check_levels(defined: Condition, wanted: SearchedCondition, listed: bool) -
         wanted.choices = options or None
     if wanted.choices:
         values = (conditions.value_of(defined, choice, "choices") for choice in wanted.choices)
-        wanted.choices = list(dict.fromkeys(values))
+        wanted.choices = list({folded(value): value for value in values}.values())
     elif not listed:
         if defined.type != "number":
             raise BadInput(f"List the values of {defined.label} to choose from.", "choices")
@@ -192,6 +218,8 @@ def _check_levels(defined: Condition, wanted: SearchedCondition, listed: bool) -
             conditions.value_of(defined, end, field)
         if (span := (wanted.max or 0) - (wanted.min or 0)) > MAX_LEVELS * (wanted.step or 0):
             raise BadInput(f"Give a step of at least {span / MAX_LEVELS:g}.", "step")
+        if 0 < span * (1 + 1e-9) < (wanted.step or 0):
+            raise BadInput(f"Give a step of at most {span:g}, which is the whole range.", "step")
 
 
 def _listing(spec: PropertySpec, wanted: SearchedCondition) -> Sequence[Candidate]:

@@ -71,7 +71,7 @@ def settings_for(
                 f"The results do not vary in {name}, so the model cannot tell its effect.",
                 f"conditions.{name}",
             )
-        if name in modelled and (choices := modelled[name].choices) and value not in choices:
+        if name in modelled and modelled[name].choices and modelled[name].number(value) < 0:
             raise BadInput(f"The model knows no {name} of “{value}”.", f"conditions.{name}")
     best = _best(findings)
     defaults = {

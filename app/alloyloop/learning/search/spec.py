@@ -112,6 +112,14 @@ class Combination(_Limit):
     min: Amount | None = None
     max: Amount | None = None
 
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if not self.over and (self.min or 0) > 100:
+            raise BadInput("A sum is in at.%, so it cannot be over 100.", "min")
+        if set(self.over) == set(self.elements):
+            raise BadInput("A sum divided by itself is always 1.", "over")
+        return self
+
     def ratio(self, every_element: list[str]) -> Ratio:
         low, high = (end and end / (1 if self.over else 100) for end in (self.min, self.max))
         return Ratio(self.elements, self.over or every_element, low, high)

@@ -163,3 +163,21 @@ def test_dilute_alloys_and_properties_that_span_decades_keep_their_extremes(seed
     assert not slips(at_percent, transport.shc) | slips(at_percent, transport.conductivity)
     binary = np.c_[np.linspace(0, 100, 12), np.linspace(100, 0, 12)]
     assert not slips(binary, 10 ** (binary[:, 0] / 10 + rng.normal(0, 0.1, 12)))
+
+
+def test_untreated_films_do_not_pass_for_films_annealed_in_the_middle_of_the_range():
+    at_percent, values = films(26, noise=0.02)
+    rng = np.random.default_rng(0)
+    untreated = np.c_[at_percent, np.full(26, np.nan)]
+    searched = np.c_[at_percent, np.linspace(200, 600, 26)]
+    encoding = Encoding.fit(["Ta", "Nb", "Zr"], np.zeros(4, bool), searched, untreated)
+    surrogate = Surrogate.fit(encoding, untreated, values, 0 * values, MAX, rng)
+    points = np.c_[np.tile(at_percent[0], (3, 1)), [np.nan, 400, 600]]
+    as_made, middle, end = np.diff(surrogate.predict(points)[:, 1:]).ravel()
+    assert middle > 0.8 * end > 5 * as_made
+
+
+def test_valence_counts_three_electrons_for_aluminium():
+    points = 100 * np.eye(3)
+    encoding = Encoding.fit(["Al", "Ti", "Ni"], np.zeros(3, bool), points, points)
+    assert encoding.descriptor_mean[2] == pytest.approx((3 + 4 + 10) / 3)

@@ -26,9 +26,9 @@ class Encoding:
     descriptor_std: np.ndarray
     numeric: np.ndarray  # the columns of the points that hold numeric conditions
     numeric_ranges: np.ndarray  # (2, numeric)
-    held: np.ndarray  # which of those vary among the results only, and are not searched
     indicated: np.ndarray  # a column of the points for each indicator ...
     indicated_values: np.ndarray  # ... and the value there that sets it
+    held: np.ndarray  # which columns of the points are not searched
 
     @classmethod
     def fit(
@@ -61,18 +61,22 @@ class Encoding:
             np.maximum(descriptors.std(axis=0), 1e-4),
             np.array(numeric, dtype=int),
             np.array([np.fmin.reduce(points[:, numeric]), np.fmax.reduce(points[:, numeric])]),
-            np.ptp(np.nan_to_num(typical[:, numeric]), axis=0) == 0,
             indicated.astype(int),
             values,
+            np.ptp(np.nan_to_num(typical), axis=0) == 0,
         )
 
     @property
     def kinds(self) -> list[Kind]:
-        """Of each input."""
+        """Of each input. A searched number that is not set, as for a film that had no anneal, may
+        differ from a set one as much as the two ends of its range do."""
         kinds: list[Kind] = ["share"] * len(self.elements)
         kinds += ["descriptor"] * len(self.descriptor_mean)
-        kinds += ["held" if held else "condition" for held in self.held]
-        kinds += ["choice"] * len(self.indicated)
+        kinds += ["held" if self.held[column] else "condition" for column in self.numeric]
+        kinds += [
+            "condition" if column in self.numeric and not self.held[column] else "choice"
+            for column in self.indicated
+        ]
         return kinds
 
     def inputs(self, points: np.ndarray) -> np.ndarray:
@@ -104,16 +108,18 @@ def _fractions(at_percent: np.ndarray) -> np.ndarray:
 
 
 def _element_table(elements: list[str]) -> np.ndarray | None:
-    """A row for each element: radius, electronegativity, group, then its mixing enthalpies."""
+    """A row for each element: radius, electronegativity, valence, then its mixing enthalpies."""
     if len(elements) < 3 or not set(elements) <= table.INDEX.keys():
         return None  # in a binary, each descriptor only restates the one share
     at = [table.INDEX[element] for element in elements]
-    own = np.c_[table.RADIUS_PM, table.WARD["Electronegativity"], table.WARD["Column"]][at]
+    group = table.WARD["Column"]
+    valence = np.where(group > 12, group - 10, group)  # a filled d shell takes no part
+    own = np.c_[table.RADIUS_PM, table.WARD["Electronegativity"], valence][at]
     return np.c_[own, table.MIXING_KJ_MOL[np.ix_(at, at)]]
 
 
 def _descriptors(of_elements: np.ndarray | None, fractions: np.ndarray) -> np.ndarray:
-    """The glass model's size mismatch, electronegativity spread, valence and mixing enthalpy.
+    """Size mismatch, electronegativity spread, valence electrons per atom and mixing enthalpy.
 
     With the elements fixed they are two matrix products, which a search can afford at each point.
     """

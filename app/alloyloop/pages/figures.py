@@ -99,6 +99,7 @@ class Axis(TypedDict, total=False):
     autorange: str
     dtick: float | str
     exponentformat: str
+    tickformat: str
     minorloglabels: str
     showgrid: bool
     zeroline: bool

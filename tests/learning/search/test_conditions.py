@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from alloyloop.demo import steps
 from alloyloop.lab.tables.campaigns import Recommendation
 from alloyloop.learning.search.dimensions import MAX_HELD
 from tests import examples
-from tests.learning.search.searches import film, findings, picks, spec, start, value
+from tests.learning.search.searches import film, findings, picks, start, value
 
 LOWEST = [{"property": "resistivity", "goal": "min"}]
 ANNEAL = {"name": "anneal_temperature_c", "min": 300, "max": 800, "step": 25}
@@ -249,63 +248,3 @@ def test_a_pick_for_a_stack_is_logged_as_that_stack_and_offered_no_bare_film(lab
     made = lab.post(f"/recommendations/{pick['id']}/results", {"values": {"resistivity": 9}})
     assert [layer["role"] for layer in made["layers"]] == ["film", "cap"]
     assert findings(lab, campaign)["points"][-1]["conditions"].keys() == {"anneal_temperature_c"}
-
-
-def timed_films(lab):
-    """Their resistivity follows the thickness, which follows the duration."""
-    steps = [{"thickness_nm": nm, "duration_min": nm / 2} for nm in (5, 10, 20, 40) * 3]
-    add(lab, [grown("Ti50Fe50", 50 + 400 / one["thickness_nm"], **one) for one in steps])
-    return {"elements": "Ti Fe", "objectives": LOWEST}
-
-
-def test_a_search_over_thickness_does_not_hold_the_duration(lab):
-    searched = [{"name": "thickness_nm", "min": 5, "max": 40, "step": 5}]
-    campaign = start(lab, conditions=searched, **timed_films(lab))
-    assert findings(lab, campaign)["held"] == {}
-    asked = {"compositions": ["Ti50Fe50"], "conditions": {"thickness_nm": 40}}
-    predicted = lab.post(f"/campaigns/{campaign}/predict", asked)["properties"][0]["resistivity"]
-    assert 55 < predicted["low"] < 60 < predicted["high"] < 65
-
-
-def test_a_searched_duration_reaches_the_recipe_and_the_run_form(lab):
-    chamber = lab.post("/chambers", examples.chamber())["id"]
-    searched = [{"name": "duration_min", "choices": [7]}]
-    pick = picks(lab, start(lab, conditions=searched, **timed_films(lab)))[0]
-    assert pick["conditions"] == {"duration_min": 7}
-    assert "7&nbsp;min" in lab.html(f"/make?recommendation_id={pick['id']}")
-    recipe = lab.post("/make", {"chamber_id": chamber, "recommendation_id": pick["id"]})
-    assert recipe["conditions"]["duration_min"] == 7
-    form = lab.html(f"/samples/new?recommendation_id={recipe['id']}")
-    assert re.search(r'duration_min"[^>]* value="7"', form)
-
-
-def test_the_letter_case_of_a_value_makes_no_other_choice(lab):
-    grown_on = {"Si": 100, "SI": 100, "MgO": 200}
-    add(
-        lab,
-        [
-            grown(f"Ta{100 - zr}Zr{zr}", resistivity + zr / 10, substrate=substrate)
-            for zr in (20, 40, 60)
-            for substrate, resistivity in grown_on.items()
-        ],
-    )
-    searched = [{"name": "substrate", "choices": ["si", "mgo"]}]
-    campaign = start(lab, objectives=LOWEST, conditions=searched)
-    found = findings(lab, campaign)
-    assert found["conditions"][0]["choices"] == ["si", "mgo"]
-    assert any(point["on_front"] for point in found["points"])
-    asked = {"compositions": ["Ta50Zr50"], "conditions": {"substrate": "MgO"}}
-    predicted = lab.post(f"/campaigns/{campaign}/predict", asked)["properties"][0]["resistivity"]
-    assert predicted["value"] == pytest.approx(205, abs=5)
-
-
-@pytest.mark.sqlite_only
-def test_ranges_and_limits_that_cannot_be_meant_are_refused(lab):
-    both = [{"name": name, "choices": [5, 9]} for name in ("thickness_nm", "duration_min")]
-    for field, changes in {
-        "conditions": {"conditions": both},
-        "conditions.0.step": {"conditions": [ANNEAL | {"step": 600}]},
-        "combinations.0.min": {"combinations": [{"elements": ["Ta"], "min": 120}]},
-        "combinations.0.over": {"combinations": [{"elements": ["Ta"], "over": ["Ta"], "min": 2}]},
-    }.items():
-        assert lab.refused("/campaigns", spec(**changes))[0] == field

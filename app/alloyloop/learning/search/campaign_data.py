@@ -16,8 +16,9 @@ from alloyloop.learning.search.dimensions import Dimensions
 from alloyloop.learning.search.feasible import Feasible
 from alloyloop.learning.search.spec import PropertySpec
 from alloyloop.learning.search.training_set import Observation
+from alloyloop.science.composition import normalised, worst_difference
 from alloyloop.science.search import pareto
-from alloyloop.science.search.optimiser import Search
+from alloyloop.science.search.optimiser import REPEATS_AT_PERCENT, Search
 from alloyloop.science.search.results import Results
 
 UNINTENDED = "unintended O, N and C, at.%"  # modelled like a condition where most films have them
@@ -47,10 +48,10 @@ class CampaignData:
         observations, contaminated = _without_contaminated(found.observations)
         calculations = training_set.at_the_usual_settings(found.calculated)
         plain = Dimensions(elements=spec.elements)
-        dimensions = Dimensions.of(spec, [one.conditions for one in observations])
+        dimensions = _dimensions(spec, observations)
         set_aside = training_set.set_outliers_aside(observations, dimensions, names)
         if set_aside:
-            dimensions = Dimensions.of(spec, [one.conditions for one in observations])
+            dimensions = _dimensions(spec, observations)
         set_aside |= training_set.set_outliers_aside(calculations, plain, names)
         _hold_at_the_cleanest(dimensions, observations)
         left_out = found.left_out + Counter(
@@ -118,6 +119,16 @@ class CampaignData:
                 batch, singles = ("singles", singles // full), singles + 1
             rounds.append(numbers.setdefault(batch, len(numbers)))
         return np.array(rounds, dtype=int)
+
+
+def _dimensions(spec: PropertySpec, observations: list[Observation]) -> Dimensions:
+    """A fixed alloy is held at the conditions of its own films, so that their pieces can serve."""
+    alloys, own = [one.at_percent for one in spec.candidates or ()], []
+    if alloys and all(alloy == alloys[0] for alloy in alloys):
+        fixed = normalised(alloys[0])
+        gaps = (worst_difference(one.film, fixed) for one in observations)
+        own = [at for at, gap in enumerate(gaps) if gap <= REPEATS_AT_PERCENT]
+    return Dimensions.of(spec, [one.conditions for one in observations], own)
 
 
 def _without_contaminated(found: list[Observation]) -> tuple[list[Observation], list[Observation]]:

@@ -71,16 +71,20 @@ class Dimensions(BaseModel):
     )
 
     @classmethod
-    def of(cls, spec: PropertySpec, seen: Sequence[Conditions]) -> Self:
-        """`seen` holds each result's conditions, oldest first. All that vary are modelled."""
+    def of(cls, spec: PropertySpec, seen: Sequence[Conditions], own: Sequence[int] = ()) -> Self:
+        """`seen` holds each result's conditions, oldest first. All that vary are modelled.
+
+        If `own` gives the places of some in `seen`, the held values are chosen from those alone.
+        """
         seen = _as_modelled(spec, seen)
         counts: dict[str, Counter[ConditionValue]] = {}
         for one in seen:
             for name, value in one.items():
                 counts.setdefault(name, Counter())[value] += 1
         searched = [_searched(spec, c, counts.pop(c.name, Counter())) for c in _listed_first(spec)]
-        complete = [one for one in seen if all(d.name in one for d in searched)]
-        held = usual(complete or seen, counts)
+        alike = [seen[at] for at in own] or seen
+        complete = [one for one in alike if all(d.name in one for d in searched)]
+        held = usual(complete or alike, counts)
         agreeing = {
             name: count[held[name]] if name in held else len(seen) - count.total()
             for name, count in counts.items()

@@ -37,6 +37,10 @@ _REASONS = {
     "exploit": "It is predicted to improve on the best results so far.",
     "explore": "The model is unsure here, and it could beat the best results so far.",
 }
+_REASONS_WITH_NO_BEST = _REASONS | {
+    "exploit": "No result with every value lies within the limits yet, and it is predicted to.",
+    "explore": "No result with every value lies within the limits yet, and it could.",
+}
 _PAPERS_REASONS = _REASONS | {
     "exploit": "It has one of the highest weighted predictions (β = 0.01).",
     "explore": "The paper's model is at its least sure here (β = 100).",
@@ -80,7 +84,8 @@ def _train(db: Session, campaign: Campaign, spec: PropertySpec) -> Trained:
     settings = [one | _to_repeat(defined, spec, findings) for one in searched]
     by_step = [conditions.split(defined, one) for one in settings]
     shelf, steps = on_hand(db, data, batch.picks, by_step), _usual_steps(db, data)
-    reasons = _PAPERS_REASONS if spec.strategy == "paper" else _REASONS
+    reasons = _REASONS if len(data.front) else _REASONS_WITH_NO_BEST
+    reasons = _PAPERS_REASONS if spec.strategy == "paper" else reasons
     proposals = [
         Proposal(
             film,

@@ -126,9 +126,14 @@ class Combination(_Limit):
 
 
 def _listed(given: object) -> object:
-    """A form's one field. Commas part it only if no semicolon does, since 2,5 may be a number."""
+    """A form's one field. Commas part it only if no semicolon does, since 2,5 may be a number.
+
+    `300 400` and `300,400` may be one number too.
+    """
     if not isinstance(given, str):
         return given
+    if re.fullmatch(r"[-\d\s.,]+", given) and re.search(r"\d\s+-?\d|[1-9]\d*,\d\d|,\d+,", given):
+        raise BadInput("Put a semicolon between the values, as in 300; 400; 450.5.")
     return [item for item in re.split(";" if ";" in given else r",(?!\d)", given) if item.strip()]
 
 

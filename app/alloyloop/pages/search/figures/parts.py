@@ -41,7 +41,8 @@ def value_axis(series: ObjectiveSummary, values: Sequence[float | None]) -> Axis
     """Logarithmic where a few extreme values would squash the rest against the axis."""
     ranked = sorted(value for value in values if value is not None)
     if ranked and ranked[0] > 0 and ranked[-1] > 10 * ranked[len(ranked) // 2]:
-        return axis(title_of(series), type="log", dtick="D2", minorloglabels="complete")
+        ticks: Axis = {"dtick": "D2", "minorloglabels": "complete", "tickformat": "~g"}
+        return axis(title_of(series), type="log") | ticks
     return axis(title_of(series))
 
 

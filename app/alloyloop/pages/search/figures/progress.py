@@ -9,6 +9,7 @@ from alloyloop.lab.tables.samples import code
 from alloyloop.learning.search.findings import Findings, ObjectiveSummary
 from alloyloop.pages.figures import (
     BLUE,
+    COLOURS,
     GREEN,
     GREY,
     ORANGE,
@@ -101,6 +102,7 @@ def _compositions(findings: Findings, most: int) -> Panel:
         links
         | {"type": "bar", "name": element, "y": [point.at_percent[at] for point in points]}
         | {"text": roles, "textposition": "none"}
+        | {"opacity": 1 if at < len(COLOURS) else 0.45}  # past these, the colours repeat
         for at, element in enumerate(findings.elements)
     ]
     places: dict[int, list[int]] = {}

@@ -18,6 +18,7 @@ from alloyloop.science.glass.kernel import Hyperparameters, Inputs
 MAX_INDUCING = 600
 MAX_CANDIDATES = 1500  # the results among which new inducing alloys are chosen
 BLOCK = 2048  # alloys at a time, which bounds the memory
+_ROWS_A_CALL = 400  # about a millisecond
 MAX_NEWTON_STEPS = 8
 STUDENT_DEGREES = 4  # of freedom; the usual choice for robust regression, not tuned
 
@@ -58,14 +59,12 @@ class Posterior:
         self, inputs: Inputs, hyper: Hyperparameters
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """`moments`, and E = k(x, Z) R as (alloys, m). The data lowers the covariance by EEᵀ."""
-        from scipy.linalg import blas
-
         mean, variance = hyper.prior_mean(inputs), kernel.prior_variance(inputs, hyper)
         if not len(self.alpha):
             return mean, variance, np.zeros((len(inputs), 0))
         cross = self._cross(inputs, hyper)
         mean += cross @ self.alpha
-        explained = blas.strmm(1, self.factor.T, cross.T, lower=True, overwrite_b=True).T
+        explained = _times_upper(cross, self.factor)
         variance -= np.einsum("ij,ij->i", explained, explained)
         return mean, np.maximum(variance, 0), explained
 
@@ -101,7 +100,7 @@ def updated(prior: Posterior, hyper: Hyperparameters, data: Observations) -> Pos
     root = cholesky(kernel.covariance(inducing, inducing, hyper), lower=True)
     root_inverse = lapack.dtrtri(root, lower=True)[0]
     cross = kernel.covariance(inputs, inducing, hyper, np.float32)
-    basis = blas.strmm(1, root_inverse, cross.T, lower=True, overwrite_b=True).T
+    basis = _times_upper(cross, root_inverse.T)
     weights = np.pad(prior.alpha @ root[:old, :old], (0, size - old))
     explained, precision = root[:old, :old].T @ prior.factor, np.eye(size)
     precision[:old, :old] = np.linalg.inv(np.eye(old) - explained @ explained.T)
@@ -131,6 +130,19 @@ def updated(prior: Posterior, hyper: Hyperparameters, data: Observations) -> Pos
     triangle = blas.dtrmm(1, root_inverse, upper, lower=True, trans_a=True)[_upper_half(size)]
     alpha = weights @ root_inverse
     return Posterior(inducing, alpha.astype(np.float32), triangle.astype(np.float32))
+
+
+def _times_upper(rows: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """rows @ upper, in place and in single precision, for an upper triangular matrix.
+
+    SciPy holds Python's lock through each call, so long ones would stall a thread that is storing.
+    """
+    from scipy.linalg import blas
+
+    lower = np.asfortranarray(upper.T, np.float32)
+    for block in np.array_split(rows, len(rows) // _ROWS_A_CALL + 1):
+        block[:] = blas.strmm(1, lower, block.T, lower=True, overwrite_b=True).T
+    return rows
 
 
 def _upper_half(size: int) -> np.ndarray:

@@ -147,6 +147,8 @@ def kept_lab(command: list[str], sample_count: int) -> Path:
         with TemporaryDirectory() as unfinished:
             with served(command, Path(unfinished), "--no-worker") as lab:
                 fill(lab, sample_count)
+            with served(command, Path(unfinished)) as lab:
+                lab.until_current()
             shutil.copytree(unfinished, kept)
     return kept
 

@@ -92,5 +92,14 @@ def test_a_fixed_alloy_is_offered_a_piece_of_its_own_film(lab):
     for pick in picks(lab, campaign):
         assert pick["conditions"]["temperature_c"] == 400
         assert pick["prediction"]["on_hand"]["sample_id"] == 1
-        assert pick["reason"].startswith("No result with every value lies within the limits")
+        assert pick["reason"].startswith("There is no best result yet")
     assert "likely better" not in lab.html(f"/campaigns/{campaign}").split("<alloy-plot")[0]
+
+
+def test_one_annealed_piece_does_not_make_an_anneal_usual(lab):
+    add(lab, [grown(f"Ta{100 - zr}Zr{zr}", 100 + zr, duration_min=zr) for zr in range(10, 90, 10)])
+    piece = {"name": "piece", "treatments": [{"conditions": {"anneal_temperature_c": 600}}]}
+    piece["measurements"] = [{"kind": "property", "name": "resistivity", "value": 90}]
+    lab.post("/samples/1/pieces", {"samples": [piece]})
+    campaign = start(lab, objectives=LOWEST)
+    assert findings(lab, campaign)["held"] == {"duration_min": 40}

@@ -158,9 +158,14 @@ def _as_modelled(spec: PropertySpec, seen: Sequence[Conditions]) -> list[Conditi
 
 def usual(seen: Sequence[Conditions], names: Iterable[str]) -> Conditions:
     """A combination that the lab has used: the commonest value of each condition in turn, among
-    the results that share those before it. Ties go to the latest, or to the middle number."""
+    the results that share those before it. Ties go to the latest, or to the middle number.
+
+    The condition that most results agree on goes first, so that two films which happen to share
+    a duration do not decide the rest.
+    """
+    agreeing = {n: max(Counter(one.get(n) for one in seen).values(), default=0) for n in names}
     found: Conditions = {}
-    for name in names:
+    for name in sorted(agreeing, key=agreeing.__getitem__, reverse=True):
         counts = Counter(one.get(name) for one in reversed(seen))
         most = max(counts.values())
         tied = [value for value, count in counts.items() if count == most]
@@ -169,7 +174,7 @@ def usual(seen: Sequence[Conditions], names: Iterable[str]) -> Conditions:
         seen = [one for one in seen if one.get(name) == value]
         if value is not None:
             found[name] = value
-    return found
+    return {name: found[name] for name in agreeing if name in found}
 
 
 def check_conditions(known: Mapping[str, Condition], spec: PropertySpec) -> None:

@@ -38,8 +38,8 @@ _REASONS = {
     "explore": "The model is unsure here, and it could beat the best results so far.",
 }
 _REASONS_WITH_NO_BEST = _REASONS | {
-    "exploit": "No result with every value lies within the limits yet, and it is predicted to.",
-    "explore": "No result with every value lies within the limits yet, and it could.",
+    "exploit": "There is no best result yet, and it is predicted to meet the limits.",
+    "explore": "There is no best result yet, and the model is unsure here.",
 }
 _PAPERS_REASONS = _REASONS | {
     "exploit": "It has one of the highest weighted predictions (β = 0.01).",

@@ -191,3 +191,11 @@ def test_a_flow_outside_the_chambers_range_is_flagged_and_a_far_one_is_set_aside
     assert set_aside() == [ids[200]]
     lab.post(f"/samples/{ids[200]}/confirm")
     assert not set_aside() and not lab.get(f"/samples/{ids[200]}")["flags"]
+
+
+def test_a_pressure_in_the_wrong_unit_is_flagged_and_set_aside(lab):
+    run = examples.run(lab.post("/chambers", examples.chamber())["id"])
+    run["deposition"]["pressure_mtorr"] = 3000
+    assert lab.post("/samples", run)["flags"][0].startswith("3000 mTorr is far above")
+    with lab.database.reading() as db:
+        assert not logbook.read(db, 1).runs

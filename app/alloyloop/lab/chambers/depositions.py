@@ -20,6 +20,7 @@ from alloyloop.science.deposition.chamber import Range
 from alloyloop.science.deposition.physics import STRAY_ELEMENTS
 
 _TRACE_AT_PERCENT = 1.0
+_SUSPECT_MTORR = 1000  # a judgement
 #: A power or flow this many times outside its range is taken for a slip, and no model learns it.
 SLIP_FACTOR = 1.25
 #: Joins a sample to its film layer, if that has gun settings.
@@ -117,14 +118,18 @@ def setting_flags(lit: Sequence[LitGun], slack: float = 1) -> list[str]:
     return found
 
 
-def flow_flags(chamber: Chamber, conditions: Conditions, slack: float = 1) -> list[str]:
-    """Where a reactive gas flowed outside the chamber's range, or `slack` times outside it."""
-    return [
+def gas_flags(chamber: Chamber, conditions: Conditions, slack: float = 1) -> list[str]:
+    """Where a reactive gas flowed outside the chamber's range, or `slack` times outside it, and a
+    pressure that looks like mTorr given as Torr."""
+    found = [
         f"{REACTIVE_FLOWS[name]}₂ flowed at {sccm:g} sccm, "
         f"outside the chamber's range of {safe.text('sccm')}."
         for name, safe in chamber.gas_flows.items()
         if (sccm := number(conditions, name)) and _is_outside(sccm, safe, slack)
     ]
+    if (mtorr := number(conditions, "pressure_mtorr") or 0) >= _SUSPECT_MTORR:
+        found.append(f"{mtorr:g} mTorr is far above a usual sputtering pressure. Check its unit.")
+    return found
 
 
 def _is_outside(value: float, safe: Range | None, slack: float) -> bool:
@@ -166,7 +171,7 @@ def last_run(db: Session, chamber_id: int | None = None) -> Sample | None:
         assert run and run.chamber_id
         chamber = get(db, Chamber, run.chamber_id)
         lit = lit_guns(chamber, run.guns, run.deposited_at, sample.created_at)
-        flags = setting_flags(lit) + flow_flags(chamber, run.conditions)
+        flags = setting_flags(lit) + gas_flags(chamber, run.conditions)
         if not flags and (run.confirmed or not sample.set_aside):
             return sample
     return None

@@ -45,7 +45,7 @@ def summarise(context: Context, lineage: Lineage) -> list[Summary]:
         if layer.chamber_id and not layer.confirmed:
             chamber = context.guns(layer.chamber_id).chamber
             lineage.flags += depositions.setting_flags(lit)
-            lineage.flags += depositions.flow_flags(chamber, layer.conditions)
+            lineage.flags += depositions.gas_flags(chamber, layer.conditions)
     if lineage.recorded_flags and not all(layer.confirmed for layer in lineage.layers):
         lineage.flags += lineage.recorded_flags
     before, treatments = _state_at_cut(context, lineage), lineage.all_treatments

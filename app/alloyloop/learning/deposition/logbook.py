@@ -68,7 +68,7 @@ def read(db: Session, chamber_id: int) -> Logbook:
     for row in rows:
         lit = mounted.lit(row.guns, row.deposited_at, row.created_at)
         slips = depositions.setting_flags(lit, depositions.SLIP_FACTOR)
-        slips += depositions.flow_flags(chamber, row.conditions, depositions.SLIP_FACTOR)
+        slips += depositions.gas_flags(chamber, row.conditions, depositions.SLIP_FACTOR)
         if slips and not row.confirmed:
             set_aside.append(WildRun(row.sample_id, None, slips[0]))
             continue

@@ -119,9 +119,7 @@ def main(folder: Path, runs: int = 30, paper_runs: int = 10):
             if strategy == "default":
                 report(f"{name}, picks within their interval", [inside for _, inside in replays])
         if strategy != "random":
-            needed = [
-                calculations_needed(strategy, seed, best_angle) for seed in seeds[:paper_runs]
-            ]
+            needed = [calculations_needed(strategy, seed, best_angle) for seed in seeds]
             report(f"simulated spin Hall, {strategy}, calculations", needed)
     table = load(folder, GUIDED)
     for label, related in ("biased", True), ("unrelated", False):

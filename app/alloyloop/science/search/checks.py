@@ -87,8 +87,7 @@ def outlook(expected_gain: float | None, r2: float, results: int, dimensions: in
         size = "a large" if expected_gain >= LARGE_GAIN else "a small"
         return Outlook(
             True,
-            f"Another round looks worthwhile: the model expects {size} improvement on the best "
-            "results so far.",
+            f"Another round looks worthwhile: the model expects {size} improvement from it.",
         )
     return Outlook(
         False,

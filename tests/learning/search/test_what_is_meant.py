@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests import examples
-from tests.learning.search.searches import findings, picks, spec, start
+from tests.learning.search.searches import film, findings, picks, spec, start
 from tests.learning.search.test_conditions import ANNEAL, LOWEST, add, grown
 
 
@@ -94,6 +94,14 @@ def test_a_fixed_alloy_is_offered_a_piece_of_its_own_film(lab):
         assert pick["prediction"]["on_hand"]["sample_id"] == 1
         assert pick["reason"].startswith("There is no best result yet")
     assert "likely better" not in lab.html(f"/campaigns/{campaign}").split("<alloy-plot")[0]
+
+
+def test_a_fixed_alloys_film_is_offered_before_it_has_a_result(lab):
+    others = [grown(f"Ta{100 - zr}Zr{zr}", 100 + zr, temperature_c=25) for zr in (10, 20, 30, 80)]
+    add(lab, [film("Ta51Zr49", deposition={"temperature_c": 400}), *others])
+    fixed = {"candidates": ["TaZr"], "step_at_percent": None}
+    campaign = start(lab, objectives=LOWEST, conditions=[ANNEAL], **fixed)
+    assert {pick["prediction"]["on_hand"]["sample_id"] for pick in picks(lab, campaign)} == {1}
 
 
 def test_one_annealed_piece_does_not_make_an_anneal_usual(lab):

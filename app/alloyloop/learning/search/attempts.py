@@ -15,7 +15,7 @@ from alloyloop.lab.tables.campaigns import Recommendation
 from alloyloop.lab.tables.samples import Sample
 from alloyloop.lab.tables.values import Conditions
 from alloyloop.learning.search import training_set
-from alloyloop.learning.search.campaign_data import CampaignData
+from alloyloop.learning.search.campaign_data import CampaignData, results_of_the_fixed_alloy
 from alloyloop.learning.search.predictions import OnHand
 from alloyloop.learning.search.spec import MAX_CANDIDATES
 from alloyloop.learning.search.training_set import TRACE_AT_PERCENT, foreign_at_percent
@@ -102,17 +102,20 @@ def on_hand(
     ]
     rows = normalised_rows(rows_of([film for _, film in shelf], spec.elements))
     near = data.search.resolution_at_percent if treated else 0
-    searched = {wanted.name for wanted in spec.conditions}
+    searched = {one.name for one in spec.conditions}
+    # Until a fixed alloy has a result, the held conditions are those of other alloys.
+    only_searched = results_of_the_fixed_alloy(spec, data.observations) == []
     found: list[OnHand | None] = []
     for pick, step in zip(picks, steps, strict=True):
         gaps = abs(rows - normalised_rows(pick.point[None, : len(elements)])).max(axis=1)
+        wanted = {n: x for n, x in step.deposition.items() if n in searched or not only_searched}
         fitting = (
             OnHand(sample_id=state.sample_id, at_percent=film, cut_a_piece=treated)
             for at in np.argsort(gaps, kind="stable")[
                 : (gaps <= max(near, _SAME_SPOT_AT_PERCENT)).sum()
             ]
             for state, film in [shelf[at]]
-            if _was_made_so(state.conditions, step.deposition, searched)
+            if _was_made_so(state.conditions, wanted, searched)
         )
         found.append(next(fitting, None))
     return found

@@ -123,12 +123,20 @@ class CampaignData:
 
 def _dimensions(spec: PropertySpec, observations: list[Observation]) -> Dimensions:
     """A fixed alloy is held at the conditions of its own films, so that their pieces can serve."""
-    alloys, own = [one.at_percent for one in spec.candidates or ()], []
-    if alloys and all(alloy == alloys[0] for alloy in alloys):
-        fixed = normalised(alloys[0])
-        gaps = (worst_difference(one.film, fixed) for one in observations)
-        own = [at for at, gap in enumerate(gaps) if gap <= REPEATS_AT_PERCENT]
+    own = results_of_the_fixed_alloy(spec, observations) or []
     return Dimensions.of(spec, [one.conditions for one in observations], own)
+
+
+def results_of_the_fixed_alloy(
+    spec: PropertySpec, observations: list[Observation]
+) -> list[int] | None:
+    """Their places in `observations`, or None if the search has more than one alloy."""
+    alloys = [one.at_percent for one in spec.candidates or ()]
+    if not alloys or any(alloy != alloys[0] for alloy in alloys):
+        return None
+    fixed = normalised(alloys[0])
+    gaps = (worst_difference(one.film, fixed) for one in observations)
+    return [at for at, gap in enumerate(gaps) if gap <= REPEATS_AT_PERCENT]
 
 
 def _without_contaminated(found: list[Observation]) -> tuple[list[Observation], list[Observation]]:

@@ -77,3 +77,10 @@ def test_a_row_that_has_no_one_state_to_go_to_is_refused(lab, cause):
         spot = {"name": "spot", "parent_id": logged["id"], "x_mm": 0, "y_mm": 0}
         lab.post("/samples", spot | {"measurements": [examples.wds(Ta=50, Zr=50)]})
     assert cause in lab.refused("/imports", **sent(table))[1]
+
+
+def test_a_row_for_a_wafers_spot_makes_no_second_sample(lab):
+    wafer = lab.post("/samples", {"name": "W-1"})["id"]
+    spot = lab.post("/samples", film("Ta50Zr50", parent_id=wafer, x_mm=0, y_mm=0))
+    _, table = job(lab, candidates=["Ta50Zr50"], step_at_percent=None)
+    assert f"the wafer spot {spot['code']}" in lab.refused("/imports", **sent(table))[1]

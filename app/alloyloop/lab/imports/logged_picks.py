@@ -29,15 +29,22 @@ def redirect(db: Session, plan: ImportPlan) -> None:
         if 0 < (pick_id := draft.body.get("recommendation_id", 0)) <= LARGEST_ID
     ]
     row_counts, names = Counter(pick_id for pick_id, _ in rows), []
-    made = _following(db, list(row_counts))
+    made, spots = _following(db, list(row_counts)), _spots_offered(db, list(row_counts))
     for pick_id, draft in rows:
-        if row_counts[pick_id] > 1 or pick_id not in made or not _is_only_a_job(draft):
+        is_known = pick_id in made or pick_id in spots
+        if row_counts[pick_id] > 1 or not is_known or not _is_only_a_job(draft):
             continue
         pick = db.get_one(Recommendation, pick_id)
         job_name = draft.name.removesuffix(f", pick {pick_id}")
         if plan.parsed.sheet.has("name") and job_name != formula(pick.at_percent, 3):
             continue
         try:
+            if pick_id not in made:
+                raise BadInput(
+                    f"This pick is the wafer spot {code(spots[pick_id])}. Remove this row, and "
+                    "enter its results on the campaign's Batch page, which puts them on that spot. "
+                    "If a new film was made instead, put its name in this row."
+                )
             if sample := _sample_for(db, draft, made[pick_id]):
                 _address(draft, pick, sample)
                 names.append(sample.name)
@@ -59,6 +66,17 @@ def _following(db: Session, pick_ids: Sequence[int]) -> dict[int | None, list[Sa
             for pick_id, sample in db.execute(query.where(key.in_(ids), Sample.state == "live")):
                 made[pick_id].append(sample)
     return made
+
+
+def _spots_offered(db: Session, pick_ids: Sequence[int]) -> dict[int, int]:
+    """For each pick that stands for a spot of a wafer, that spot."""
+    query = select(Recommendation.id, Recommendation.prediction["on_hand"])
+    return {
+        pick_id: on_hand["sample_id"]
+        for ids in chunks(pick_ids)
+        for pick_id, on_hand in db.execute(query.where(Recommendation.id.in_(ids)))
+        if on_hand and not on_hand["cut_a_piece"]
+    }
 
 
 def _is_only_a_job(draft: Draft) -> bool:

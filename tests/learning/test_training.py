@@ -143,6 +143,24 @@ def test_the_campaign_just_acted_on_goes_first_and_none_starves(lab, monkeypatch
     assert {campaign for order in rounds for campaign in order} == {1, 2, 3, 4, 5}
 
 
+@pytest.mark.parametrize(("quiet_s", "count"), [(-60, 4), (60, 2)])
+def test_an_old_snapshot_is_left_sooner_once_a_burst_is_over(lab, monkeypatch, quiet_s, count):
+    for name in "BCD":
+        lab.post("/campaigns", RECIPE | {"name": name})
+    lab.post("/samples", run(1))
+    trained = []
+
+    def train(_, campaign, __):
+        trained.append(campaign.id)
+        lab.post("/chambers/1/breaks", {})
+        return Trained(0)
+
+    train_recipes_with(monkeypatch, train)
+    monkeypatch.setattr(training, "_STORE_EVERY_S", 0)
+    training.retrain(lab.database, training.Group(True, ("chamber:1",)), quiet_s=lambda: quiet_s)
+    assert len(trained) == count
+
+
 def test_a_slow_campaign_does_not_hold_up_another_chambers_recipe(lab):
     lab.post("/campaigns", RECIPE | {"chamber_id": 2})
     lab.post("/samples", run(1))

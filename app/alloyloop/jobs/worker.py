@@ -57,6 +57,7 @@ class _Scheduler:
         self.clock, self.alert_until, self.next_heartbeat = -1, 0.0, 0.0
         self.wanted: list[tuple[str, str]] = []  # each piece of work as its queue and its subject
         self.running: dict[str | None, tuple[str, str]] = {}  # by workflow
+        self.moved: dict[str, tuple[int, float]] = {}  # by key: its revision, and since when
         self.ended = threading.Condition()
 
         @DBOS.workflow(name="work")
@@ -93,6 +94,9 @@ class _Scheduler:
         with self.database.reading() as db:
             if (clock := revisions.clock(db)) != self.clock:
                 self.clock = clock
+                for key, revision in revisions.everything(db).items():
+                    if key not in self.moved or self.moved[key][0] != revision:
+                        self.moved[key] = revision, time.monotonic()
                 groups = dict.fromkeys(map(training.group_of, training.lagging(db)))
                 self.wanted = [
                     ("urgent" if g.urgent else "models", json.dumps(g.inputs)) for g in groups
@@ -109,9 +113,14 @@ class _Scheduler:
             runner.run(self.database, int(subject), partial(self._let_recipes_finish, 5))
         elif queue == "models":
             group = training.Group(False, tuple(json.loads(subject)))
-            training.retrain(self.database, group, partial(self._let_recipes_finish, 1))
+            pause, quiet_s = partial(self._let_recipes_finish, 1), partial(self._quiet_s, group)
+            training.retrain(self.database, group, pause, quiet_s)
         else:
             training.retrain(self.database, training.Group(True, tuple(json.loads(subject))))
+
+    def _quiet_s(self, group: training.Group) -> float:
+        moved_at = [self.moved[key][1] for key in group.inputs if key in self.moved]
+        return time.monotonic() - max(moved_at, default=0)
 
     def _let_recipes_finish(self, timeout_s: float) -> None:
         """Threads share one core, so other work waits while an operator does."""

@@ -68,11 +68,18 @@ def group_of(model: Freshness) -> Group:
     return Group(learner.urgent and not slow, tuple(data))
 
 
-def retrain(database: Database, group: Group, pause: Callable[[], object] = lambda: None) -> None:
+def retrain(
+    database: Database,
+    group: Group,
+    pause: Callable[[], object] = lambda: None,
+    quiet_s: Callable[[], float] = lambda: 0,
+) -> None:
     """Train a group's lagging models on one snapshot, so that they read and fit shared parts once.
 
     Whatever is entered meanwhile leaves them lagging again. The rest are then left for a newer
     snapshot, but only once the campaigns have had as much time as their shared model took.
+    The time since the group's data last changed, `quiet_s`, counts towards that: once a burst is
+    over, more work on the old snapshot is wasted.
     """
     with database.reading() as snapshot:
         revision, unstored, credit_s = revisions.clock(snapshot), list[Training](), 0.0
@@ -96,7 +103,7 @@ def retrain(database: Database, group: Group, pause: Callable[[], object] = lamb
                 unstored, stored_at = [], time.monotonic()
                 if (
                     at > first_campaign
-                    and credit_s <= 0
+                    and credit_s <= quiet_s()
                     and _has_changed(database, group, revision)
                 ):
                     return

@@ -30,7 +30,7 @@ from tests.running import COMMAND
 
 ENTRIES = 7
 # The wait depends on where in a round of training the last write falls, so the lengths differ.
-BURSTS_S = (6, 8, 10)
+BURSTS_S = (6, 8)
 SMALL, LARGE = 10_000, 100_000
 
 Timings = Iterator[tuple[str, float]]  # a piece of work, and its seconds

@@ -7,7 +7,7 @@ from sqlalchemy import event, exc
 def test_a_database_lost_while_a_reply_is_built_gives_503_and_stores_nothing(lab):
     @event.listens_for(lab.database.writer, "before_cursor_execute")
     def lose_it(connection, cursor, statement, *_):
-        if "FROM set_aside" in statement:
+        if "FROM measurements" in statement:
             raise exc.OperationalError(statement, None, OSError("the connection was closed"))
 
     http = TestClient(lab.app, headers=lab.http.headers, raise_server_exceptions=False)

@@ -137,10 +137,10 @@ def _add_prediction(values: list[Comparison], expected: GlassPickPrediction, is_
 
 def _limits(db: Session, spec: GlassSpec) -> Iterator[str]:
     if spec.pick == "wafers":
-        yield f"Each pick is a ternary to spread over a wafer, {spec.batch_size} to a round."
+        yield f"Each pick is a ternary to spread over a wafer. Picks per round: {spec.batch_size}."
     else:
         steps = f"in steps of {spec.step_at_percent:g} at.%"
-        yield f"Compositions are picked {steps}, {spec.batch_size} to a round."
+        yield f"Compositions are picked {steps}. Picks per round: {spec.batch_size}."
     if spec.chamber_id:
         yield f"Only films that {db.get_one(Chamber, spec.chamber_id).name} can make are picked."
 

@@ -22,6 +22,7 @@ def test_a_chambers_columns_are_mapped_once_and_its_next_run_takes_one_click(
     expect(page.get_by_role("list", name="Layers")).to_contain_text("60.5 W")
     page.get_by_label("Name of the new sample").fill("Ta-1")
     press(page, "Log this run")
+    expect(page.get_by_role("heading", name="Ta-1")).to_be_visible()
     expect(
         page.get_by_role("figure", name="Power, W over time").locator(".js-line").first
     ).to_be_attached()
